@@ -3,8 +3,13 @@ module github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq
 go 1.26.0
 
 require (
+	github.com/agext/levenshtein v1.2.3
+	github.com/dlclark/regexp2/v2 v2.13.3
+	pgregory.net/rapid v1.3.0
+)
+
+require (
 	github.com/cenkalti/backoff/v5 v5.0.3 // indirect
-	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
 	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
 	github.com/hashicorp/go-retryablehttp v0.7.8 // indirect
 	github.com/hashicorp/go-version v1.9.0 // indirect
@@ -15,5 +20,4 @@ require (
 	github.com/michaelklishin/rabbit-hole/v2 v2.12.0 // indirect
 	github.com/rabbitmq/amqp091-go v1.17.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
-	pgregory.net/rapid v1.3.0 // indirect
 )
