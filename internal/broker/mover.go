@@ -1,0 +1,251 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
+)
+
+// Mover moves messages between the queues of one vhost. A message is acknowledged only once its
+// copy is confirmed, so a failure can duplicate messages but never lose one.
+type Mover struct {
+	// in and out are two connections, so that a blocked publisher does not hold up acknowledgements.
+	in, out *connection
+	// blocked holds the broker's reason while it does not accept publishes.
+	blocked atomic.Pointer[string]
+	// patience is how long the broker may leave a batch unconfirmed.
+	patience time.Duration
+}
+
+// NewMover connects. Close the Mover when done.
+func (c *Client) NewMover(ctx context.Context, vhost string) (*Mover, error) {
+	in, err := c.dial(ctx, vhost)
+	if err != nil {
+		return nil, err
+	}
+	out, err := c.dial(ctx, vhost)
+	if err != nil {
+		in.close()
+		return nil, err
+	}
+	m := &Mover{in: in, out: out, patience: c.cfg.Timeout}
+	notices := out.NotifyBlocked(make(chan amqp.Blocking, 1))
+	go func() {
+		for notice := range notices {
+			if notice.Active {
+				m.blocked.Store(&notice.Reason)
+			} else {
+				m.blocked.Store(nil)
+			}
+		}
+	}()
+	return m, nil
+}
+
+// Close disconnects.
+func (m *Mover) Close() {
+	m.out.close()
+	m.in.close()
+}
+
+// Publisher says whose messages the AMQP user may publish again.
+type Publisher struct {
+	User         string
+	Impersonator bool
+}
+
+// May reports whether the broker accepts the message's user_id from this publisher.
+func (p Publisher) May(m *Message) bool {
+	return m.UserID() == "" || m.UserID() == p.User || p.Impersonator
+}
+
+// Publisher describes the user that a Mover connects as.
+func (c *Client) Publisher(ctx context.Context) (Publisher, error) {
+	me, err := get[struct {
+		Name string   `json:"name"`
+		Tags []string `json:"tags"`
+	}](ctx, c, "whoami")
+	if u := c.cfg.AMQPEndpoint; u != nil && u.User != nil && u.User.Username() != me.Name {
+		return Publisher{User: u.User.Username()}, err
+	}
+	return Publisher{me.Name, slices.Contains(me.Tags, "impersonator")}, err
+}
+
+// Move describes one pass over the head of a queue.
+type Move struct {
+	From topology.Queue
+	// Count is how many messages to take at most. The pass ends sooner if the queue runs empty.
+	Count int64
+	// Route names the exchange for a message, which keeps its routing key; "" leaves the message in
+	// From. It sees a whole batch before any of it is published, and an error ends the pass.
+	Route func(*Message) (string, error)
+	// StopWhenRefused ends the pass after a batch of which the destination refused some.
+	StopWhenRefused bool
+	// Progress, if set, is called after each batch.
+	Progress func(Moved)
+}
+
+// Moved counts what a pass did. Skipped and refused messages are still in their queue.
+type Moved struct{ Messages, Bytes, Skipped, Refused int64 }
+
+// sent is a batch whose confirmations may be outstanding.
+type sent []struct {
+	tag     uint64
+	size    int64
+	confirm *amqp.DeferredConfirmation // nil for a skipped message
+}
+
+type pass struct {
+	Move
+	mover   *Mover
+	source  *queueSource
+	out     *amqp.Channel
+	returns chan amqp.Return
+	closed  chan *amqp.Error
+	moved   Moved
+}
+
+// Move makes the pass. After a cancellation the Mover is no longer connected.
+func (m *Mover) Move(ctx context.Context, move Move) (Moved, error) {
+	if move.Count <= 0 {
+		return Moved{}, nil
+	}
+	defer context.AfterFunc(ctx, func() { m.in.cut(); m.out.cut() })()
+	p := &pass{Move: move, mover: m}
+	err := p.run()
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	if reason := m.blocked.Load(); err != nil && reason != nil {
+		err = fmt.Errorf("the broker blocks publishers (%s); clear the alarm: %w", *reason, err)
+	}
+	return p.moved, err
+}
+
+func (p *pass) run() (err error) {
+	if p.source, err = openSource(p.mover.in, p.From); err != nil {
+		return err
+	}
+	defer p.source.close()
+	if p.out, err = p.mover.out.Channel(); err != nil {
+		return err
+	}
+	defer func() { _ = p.watched(p.out.Close) }()
+	p.returns = p.out.NotifyReturn(make(chan amqp.Return, 2*batchMessages))
+	p.closed = p.out.NotifyClose(make(chan *amqp.Error, 1))
+	if err := p.watched(func() error { return p.out.Confirm(false) }); err != nil {
+		return err
+	}
+
+	// One batch is confirmed while the next is fetched and published.
+	var previous sent
+	for left := p.Count; left > 0 && (p.moved.Refused == 0 || !p.StopWhenRefused); {
+		batch, err := p.source.take(left, previous == nil)
+		if len(batch) == 0 && previous == nil {
+			return err
+		}
+		left -= int64(len(batch))
+		var current sent
+		if err == nil {
+			current, err = p.publish(batch)
+		}
+		if err = errors.Join(err, p.settle(previous)); err != nil {
+			return err
+		}
+		previous = current
+	}
+	return p.settle(previous)
+}
+
+// watched cuts the publishing connection if f gets stuck on it.
+func (p *pass) watched(f func() error) error {
+	timer := time.AfterFunc(p.mover.patience, p.mover.out.cut)
+	err := f()
+	if !timer.Stop() {
+		return fmt.Errorf("the broker took no messages for %s", p.mover.patience)
+	}
+	return err
+}
+
+func (p *pass) publish(batch []Message) (sent, error) {
+	if len(batch) == 0 {
+		return nil, nil
+	}
+	exchanges := make([]string, len(batch))
+	for i := range batch {
+		var err error
+		if exchanges[i], err = p.Route(&batch[i]); err != nil {
+			return nil, err
+		}
+	}
+	out := make(sent, len(batch))
+	return out, p.watched(func() (err error) {
+		for i := range batch {
+			m := &batch[i]
+			out[i].tag, out[i].size = m.delivery.DeliveryTag, m.Size()
+			if exchanges[i] == "" {
+				continue
+			}
+			out[i].confirm, err = p.out.PublishWithDeferredConfirm(exchanges[i], m.delivery.RoutingKey, true, false, m.publishing())
+			if err != nil {
+				return p.whyClosed(err)
+			}
+		}
+		return nil
+	})
+}
+
+func (p *pass) whyClosed(fallback error) error {
+	select {
+	case reason := <-p.closed:
+		if reason != nil {
+			return amqpError(reason)
+		}
+	case <-time.After(time.Second):
+	}
+	return fallback
+}
+
+func (p *pass) settle(batch sent) error {
+	if batch == nil {
+		return nil
+	}
+	var confirmed []uint64
+	moved := p.moved
+	err := p.watched(func() error {
+		for _, m := range batch {
+			switch {
+			case m.confirm == nil:
+				moved.Skipped++
+			case m.confirm.Wait():
+				confirmed = append(confirmed, m.tag)
+				moved.Messages++
+				moved.Bytes += m.size
+			case p.out.IsClosed():
+				return p.whyClosed(amqp.ErrClosed)
+			default:
+				moved.Refused++
+			}
+		}
+		return nil
+	})
+	// The broker confirms a message that it could not route, but returns it first.
+	if len(p.returns) > 0 {
+		returned := <-p.returns
+		p.returns <- returned
+		return fmt.Errorf("exchange %q led to no queue (%s)", returned.Exchange, strings.ToLower(returned.ReplyText))
+	}
+	p.moved = moved
+	if err = errors.Join(err, p.source.acknowledge(confirmed)); err == nil && p.Progress != nil {
+		p.Progress(p.moved)
+	}
+	return err
+}

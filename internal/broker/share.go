@@ -1,0 +1,74 @@
+package broker
+
+import (
+	"context"
+	"sync"
+)
+
+// call is one fetch that several callers wait for. It outlives any one of them.
+type call[V any] struct {
+	done  chan struct{}
+	value V
+	err   error
+}
+
+func (c *call[V]) run(ctx context.Context, fetch func(context.Context) (V, error)) {
+	c.value, c.err = fetch(context.WithoutCancel(ctx))
+	close(c.done)
+}
+
+func (c *call[V]) wait(ctx context.Context) (V, error) {
+	select {
+	case <-c.done:
+		return c.value, c.err
+	case <-ctx.Done():
+		var zero V
+		return zero, ctx.Err()
+	}
+}
+
+// memo fetches each key once. It keeps failures too, so that a broker that is down costs one
+// round of retries and not one for each resource.
+type memo[K comparable, V any] struct{ calls sync.Map }
+
+func (m *memo[K, V]) get(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
+	stored, loaded := m.calls.LoadOrStore(key, &call[V]{done: make(chan struct{})})
+	c := stored.(*call[V])
+	if !loaded {
+		go c.run(ctx, fetch)
+	}
+	return c.wait(ctx)
+}
+
+func (m *memo[K, V]) forget(key K) { m.calls.Delete(key) }
+
+// batcher lets concurrent callers share a fetch, but only one that starts after they ask.
+// Unlike with singleflight, the answer is therefore as fresh as a request of their own.
+type batcher[K comparable, V any] struct{ lanes sync.Map }
+
+type lane[V any] struct {
+	fetching sync.Mutex
+	mu       sync.Mutex
+	next     *call[V]
+}
+
+func (b *batcher[K, V]) get(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
+	stored, _ := b.lanes.LoadOrStore(key, &lane[V]{})
+	l := stored.(*lane[V])
+	l.mu.Lock()
+	c := l.next
+	if c == nil {
+		c = &call[V]{done: make(chan struct{})}
+		l.next = c
+		go func() {
+			l.fetching.Lock()
+			defer l.fetching.Unlock()
+			l.mu.Lock()
+			l.next = nil
+			l.mu.Unlock()
+			c.run(ctx, fetch)
+		}()
+	}
+	l.mu.Unlock()
+	return c.wait(ctx)
+}
