@@ -87,7 +87,8 @@ test: mirror $(cli) $(withbroker)
 	  $(withbroker) go test -count 1 -p 1 -parallel 12 -timeout $(TIMEOUT) $(PKGS) $(TESTARGS)
 
 # Only the packages whose tests use the broker.
-testacc: PKGS = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./... | grep '/internal/acctest ' | cut -d ' ' -f 1)
+broker-packages = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./... | grep '/internal/acctest ' | cut -d ' ' -f 1)
+testacc: PKGS = $(or $(broker-packages),$(error no package's tests import internal/acctest))
 testacc: test
 
 demo: mirror $(cli) $(withbroker)

@@ -20,8 +20,6 @@ configs:
       management.tcp.port = ${BROKER_MANAGEMENT_PORT:?}
       default_user = ${BROKER_USER:?}
       default_pass = ${BROKER_PASSWORD:?}
-      # The management image turns the collector off; a default broker has it on.
-      management_agent.disable_metrics_collector = false
   plugins:
     content: |
       ${BROKER_PLUGINS:?}
