@@ -188,3 +188,6 @@ func convert[A, B any](in []A, f func(A) B) []B {
 	}
 	return out
 }
+
+// MaxRetries is how often a request that got no answer is tried again.
+func (c *Client) MaxRetries() int { return c.cfg.MaxRetries }

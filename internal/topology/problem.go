@@ -55,3 +55,6 @@ func (ps Problems) AtLeast(kind Kind) Problems {
 func (ps Problems) Except(other Problems) Problems {
 	return slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool { return slices.Contains(other, p) })
 }
+
+// Below returns the problems of a milder kind than the given one.
+func (ps Problems) Below(kind Kind) Problems { return ps.Except(ps.AtLeast(kind)) }

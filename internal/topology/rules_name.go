@@ -1,6 +1,9 @@
 package topology
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // MaxNameBytes is the longest name or routing key that AMQP can carry.
 const MaxNameBytes = 255
@@ -12,6 +15,19 @@ func CheckName(what, name string) Problems {
 		ps.add(Refused, FieldName, "Reserved "+what+" name", "The broker keeps names that start with \"amq.\" for itself. Rename %q.", name)
 	}
 	return ps
+}
+
+// IsBuiltInExchange reports whether every vhost has the exchange.
+func IsBuiltInExchange(name string) bool {
+	return slices.Contains([]string{"", "amq.direct", "amq.fanout", "amq.topic", "amq.headers", "amq.match"}, name)
+}
+
+// CheckUsableExchange checks the name of an exchange that is bound to, and declared if it is missing.
+func CheckUsableExchange(name string) Problems {
+	if name != "" && IsBuiltInExchange(name) {
+		return nil
+	}
+	return CheckName("exchange", name)
 }
 
 // CheckReference checks a name by which the management API must find a vhost, queue, exchange or policy.

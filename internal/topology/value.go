@@ -23,6 +23,15 @@ const Unknown Value = "?"
 // Int returns n as a Value.
 func Int(n int64) Value { return Value(strconv.FormatInt(n, 10)) }
 
+// Float returns f as a Value that the broker stores as a double.
+func Float(f float64) Value {
+	text := strconv.FormatFloat(f, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".e") {
+		text += ".0"
+	}
+	return Value(text)
+}
+
 // Bool returns b as a Value.
 func Bool(b bool) Value { return Value(strconv.FormatBool(b)) }
 
@@ -102,6 +111,11 @@ func (v Value) MarshalJSON() ([]byte, error) { return []byte(v), nil }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (v *Value) UnmarshalJSON(data []byte) error {
+	if (data[0] == '-' || data[0] >= '0' && data[0] <= '9') && bytes.ContainsAny(data, ".eE") {
+		f, err := strconv.ParseFloat(string(data), 64)
+		*v = Float(f)
+		return err
+	}
 	if data[0] != '{' && data[0] != '[' && !bytes.ContainsAny(data, "\\\u2028\u2029") {
 		*v = Value(data)
 		return nil

@@ -1,0 +1,129 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/routing"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
+)
+
+// Needed returns the bindings without which some queue's dead letters would be dropped, and those queues.
+func (r *Runner) Needed(ctx context.Context, bindings []topology.Binding) (needed []topology.Binding, queues []string, err error) {
+	for _, b := range bindings {
+		s, err := r.upstream(ctx, b.Vhost, b.Source)
+		if err != nil {
+			return nil, nil, err
+		}
+		// The others may go too, so none of them counts as cover.
+		s.Bindings = slices.DeleteFunc(s.Bindings, func(other topology.Binding) bool { return other.In(bindings) && !other.Same(b) })
+		if stranded := routing.Stranded(s.Snapshot, []topology.Binding{b}); len(stranded) > 0 {
+			needed, queues = append(needed, b), append(queues, stranded...)
+		}
+	}
+	slices.Sort(queues)
+	return needed, slices.Compact(queues), nil
+}
+
+// Retire removes those of a route's old bindings that no queue needs, and returns the rest.
+func (r *Runner) Retire(ctx context.Context, old []topology.Binding) ([]topology.Binding, error) {
+	needed, _, err := r.Needed(ctx, old)
+	if err != nil {
+		return old, err
+	}
+	for _, b := range topology.Without(old, needed) {
+		if err := r.client.Unbind(ctx, b); err != nil {
+			return old, err
+		}
+		s, err := r.upstream(ctx, b.Vhost, b.Source)
+		if err == nil {
+			err = r.leaveExchange(ctx, s, b.Source)
+		}
+		if err != nil {
+			return old, err
+		}
+	}
+	return needed, nil
+}
+
+// RouteUsers returns the queues that dead-letter through the bindings.
+func (r *Runner) RouteUsers(ctx context.Context, bindings []topology.Binding) ([]string, error) {
+	users, _, err := r.routeUsers(ctx, bindings)
+	return users, err
+}
+
+func (r *Runner) routeUsers(ctx context.Context, bindings []topology.Binding) (users []string, exchanges map[string]upstream, err error) {
+	exchanges = map[string]upstream{}
+	for _, b := range bindings {
+		if _, seen := exchanges[b.Source]; seen {
+			continue
+		}
+		s, err := r.upstream(ctx, b.Vhost, b.Source)
+		if err != nil {
+			return nil, nil, err
+		}
+		exchanges[b.Source] = s
+		if !s.fed {
+			continue
+		}
+		// With create_before_destroy, the successor has taken the dead letters over.
+		if _, succeeded := r.newRoutes.Load([2]string{b.Vhost, b.Source}); succeeded {
+			users = append(users, routing.Stranded(s.Snapshot, bindings)...)
+		} else {
+			users = append(users, routing.Dependents(s.Snapshot, bindings)...)
+		}
+	}
+	slices.Sort(users)
+	own := func(name string) bool { return name == bindings[0].Destination }
+	return slices.DeleteFunc(slices.Compact(users), own), exchanges, nil
+}
+
+// RouteInUse is the refusal to remove a queue that other queues dead-letter into.
+func RouteInUse(queue string, users []string) *Refusal {
+	return &Refusal{
+		fmt.Sprintf("Queues still dead-letter into %q", queue),
+		fmt.Sprintf("The dead letters of %s would be dropped. Point them elsewhere first, or apply force_destroy = true first. "+
+			"To rename a route's queue, use create_before_destroy.", Names(users)),
+	}
+}
+
+// RemoveRoute deletes a route's queue under the guard, unless queues still dead-letter through
+// the bindings. Then it deletes each exchange that routes made and that nothing uses any more.
+func (r *Runner) RemoveRoute(ctx context.Context, q Removal, bindings []topology.Binding) error {
+	users, exchanges, err := r.routeUsers(ctx, bindings)
+	if err != nil {
+		return broker.IgnoreNotFound(err)
+	}
+	if len(users) > 0 && !q.Force {
+		return RouteInUse(q.Name, users)
+	}
+	if err := r.RemoveQueue(ctx, q); err != nil {
+		return err
+	}
+	for name, s := range exchanges {
+		if err := r.leaveExchange(ctx, s, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// leaveExchange deletes an exchange that routes made, unless a binding starts or ends at it.
+func (r *Runner) leaveExchange(ctx context.Context, s upstream, name string) error {
+	x, exists := exchangeNamed(s, name)
+	if !exists || !madeByRoute(x) || slices.ContainsFunc(s.Bindings, func(b topology.Binding) bool { return b.ToExchange && b.Destination == name }) {
+		return nil
+	}
+	defer r.Lock("exchange", x.Vhost, name)()
+	return r.removeUnusedRouteExchange(ctx, x.Vhost, name)
+}
+
+func (r *Runner) removeUnusedRouteExchange(ctx context.Context, vhost, name string) error {
+	if err := r.client.DeleteUnusedExchange(ctx, vhost, name); !errors.Is(err, broker.ErrInUse) && !errors.Is(err, broker.ErrDenied) {
+		return err
+	}
+	return nil
+}

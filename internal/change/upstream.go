@@ -1,0 +1,96 @@
+package change
+
+import (
+	"context"
+	"slices"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
+)
+
+// upstream is the part of a vhost that tells whose dead letters can reach an exchange.
+type upstream struct {
+	topology.Snapshot
+	// fed is set if a queue dead-letters to the exchange, or another exchange leads to it.
+	fed bool
+}
+
+// upstream reads, live, all queues, exchanges and policies, and the bindings that lead to the
+// exchange. It reads the exchange's own bindings only if something feeds it.
+func (r *Runner) upstream(ctx context.Context, vhost, exchange string) (upstream, error) {
+	s := upstream{Snapshot: topology.Snapshot{Vhost: vhost}}
+	err := Together(
+		func() error {
+			info, err := r.client.Info(ctx)
+			s.Version = info.Version
+			return err
+		},
+		func() (err error) { s.Queues, err = r.client.Queues(ctx, vhost); return err },
+		func() (err error) { s.Exchanges, err = r.client.Exchanges(ctx, vhost); return err },
+		func() (err error) { s.Policies, err = r.client.Policies(ctx, vhost); return err },
+		func() (err error) { s.Bindings, err = r.client.BindingsToExchange(ctx, vhost, exchange); return err },
+	)
+	if err != nil {
+		return s, err
+	}
+	above := s.feeders(exchange, s.Bindings)
+	s.fed = len(above) > 0 || s.named(exchange)
+	if !s.fed {
+		return s, nil
+	}
+	seen := map[string]bool{}
+	for pending := append(above, exchange); len(pending) > 0; pending = pending[1:] {
+		name := pending[0]
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		from, err := r.client.BindingsFrom(ctx, vhost, name)
+		if err != nil {
+			return s, err
+		}
+		s.Bindings = append(s.Bindings, topology.Without(from, s.Bindings)...)
+		if name != exchange {
+			to, err := r.client.BindingsToExchange(ctx, vhost, name)
+			if err != nil {
+				return s, err
+			}
+			pending = append(pending, s.feeders(name, to)...)
+		}
+	}
+	return s, nil
+}
+
+// feeders returns the exchanges that lead to this one, by the given bindings or as their alternate.
+func (s upstream) feeders(exchange string, to []topology.Binding) []string {
+	var names []string
+	for _, b := range to {
+		names = append(names, b.Source)
+	}
+	byPolicy := slices.ContainsFunc(s.Policies, func(p topology.Policy) bool { return p.Definition[topology.ArgAlternateExchange].Is(exchange) })
+	for _, x := range s.Exchanges {
+		alternate := x.Arguments[topology.ArgAlternateExchange]
+		if !alternate.IsSet() && byPolicy {
+			p, _ := topology.ExchangePolicy(x.Name, s.Policies)
+			alternate = p.Definition[topology.ArgAlternateExchange]
+		}
+		if x.Name != "" && alternate.Is(exchange) {
+			names = append(names, x.Name)
+		}
+	}
+	return names
+}
+
+// named reports whether a queue or a policy has the exchange as its dead-letter exchange.
+func (s upstream) named(exchange string) bool {
+	argument, key := topology.DeadLetterExchange.Argument(), topology.DeadLetterExchange.Key()
+	return slices.ContainsFunc(s.Queues, func(q topology.Queue) bool { return q.Arguments[argument].Is(exchange) }) ||
+		slices.ContainsFunc(s.Policies, func(p topology.Policy) bool { return p.Definition[key].Is(exchange) })
+}
+
+func exchangeNamed(s upstream, name string) (topology.Exchange, bool) {
+	i := slices.IndexFunc(s.Exchanges, func(x topology.Exchange) bool { return x.Name == name })
+	if i < 0 {
+		return topology.Exchange{}, false
+	}
+	return s.Exchanges[i], true
+}
