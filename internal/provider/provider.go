@@ -1,0 +1,50 @@
+// Package provider holds the provider's Terraform types.
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
+)
+
+type rabbitmqProvider struct{ version string }
+
+// New returns the provider's factory.
+func New(version string) func() provider.Provider {
+	return func() provider.Provider { return &rabbitmqProvider{version} }
+}
+
+func (p *rabbitmqProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName, resp.Version = "rabbitmq", p.version
+}
+
+func (p *rabbitmqProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	// Until every setting is known there is no broker, rather than one from the environment.
+	var cfg broker.Config
+	if req.Config.Raw.IsFullyKnown() {
+		var m providerModel
+		if !tfkit.OK(&resp.Diagnostics, req.Config.Get(ctx, &m)) {
+			return
+		}
+		cfg = m.config(&resp.Diagnostics)
+	}
+	cfg.UserAgent = "terraform-provider-rabbitmq/" + p.version
+	session := tfkit.NewSession(cfg)
+	resp.ResourceData, resp.DataSourceData, resp.ActionData, resp.ListResourceData = session, session, session, session
+}
+
+func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{
+		func() resource.Resource { return &routeResource{} },
+		func() resource.Resource { return &ttlQueueResource{} },
+	}
+}
+
+func (p *rabbitmqProvider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{}
+}

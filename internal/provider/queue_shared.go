@@ -1,0 +1,75 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
+)
+
+// This file holds the attributes and the refresh of every resource that owns a queue.
+
+const pendingRebuild = "a rebuild is unfinished"
+
+func forceDestroyAttribute(what string) schema.BoolAttribute {
+	return tfkit.Flag(false, "Destroy even if "+what+". It must be applied before the destroy. Defaults to `false`.")
+}
+
+func allowRebuildAttribute() schema.BoolAttribute {
+	return tfkit.Flag(false, "Allow a change that rebuilds a queue while it holds messages. They are carried over, but their TTL clocks restart and duplicates are possible. Defaults to `false`.")
+}
+
+func pendingAttribute() schema.StringAttribute {
+	return schema.StringAttribute{Computed: true, MarkdownDescription: "Work that refresh has found and that the next apply will do, such as an unfinished rebuild. Null when there is none."}
+}
+
+func queueTypeAttribute() schema.StringAttribute {
+	return schema.StringAttribute{
+		Optional: true, Computed: true, Validators: tfkit.OneOf("queue type", string(topology.Classic), string(topology.Quorum)),
+		MarkdownDescription: "`classic` or `quorum`. Unset takes the vhost's default when the queue is created, and keeps the type afterwards.",
+	}
+}
+
+// pendingValue joins the descriptions of work left to do.
+func pendingValue(work []string) types.String {
+	if len(work) == 0 {
+		return types.StringNull()
+	}
+	return types.StringValue(strings.Join(work, "; "))
+}
+
+func isRebuilding(pending types.String) bool {
+	return strings.Contains(pending.ValueString(), pendingRebuild)
+}
+
+// observeQueue does the look-up of a Read. Where it finds nothing to refresh, it has settled the response.
+func observeQueue(ctx context.Context, s *tfkit.Session, key tfkit.Key, importing bool, resp *resource.ReadResponse) (change.Observed, bool) {
+	if !s.Online() && !importing {
+		return change.Observed{}, false
+	}
+	o, err := s.Change.Observe(ctx, key.Vhost, key.Name)
+	switch {
+	case errors.Is(err, broker.ErrNotFound):
+		resp.State.RemoveResource(ctx)
+	case err == nil && importing && o.Type == topology.Stream:
+		resp.Diagnostics.AddError(fmt.Sprintf("Queue %q is a stream", key.Name), "Streams have no TTL or dead-lettering. Import it as a rabbitmq_queue.")
+		return o, false
+	default:
+		tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "read queue %q", key.Name)
+	}
+	return o, err == nil
+}
+
+func removal(key tfkit.Key, force types.Bool, pending types.String) change.Removal {
+	return change.Removal{Vhost: key.Vhost, Name: key.Name, Force: force.ValueBool(), Rebuilding: isRebuilding(pending)}
+}

@@ -1,0 +1,87 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
+)
+
+// refreshRoute takes what the broker has. Whatever an apply must mend or clear away goes into pending.
+func refreshRoute(ctx context.Context, s *tfkit.Session, m *routeModel, memory *routeMemory, o change.Observed) error {
+	var work []string
+	if o.Rebuilding {
+		work = append(work, pendingRebuild)
+	}
+	if !o.Missing {
+		m.refreshQueue(o.Queue)
+		memory.Arguments = m.otherArguments(o.Queue)
+	}
+	if m.Exchange.IsNull() {
+		p, found, err := findPath(ctx, s.Client.View(), o)
+		if err != nil {
+			return err
+		}
+		if found {
+			m.setPath(p)
+		}
+	} else {
+		x, err := s.Client.View().Exchange(ctx, m.key().Vhost, m.Exchange.ValueString())
+		switch {
+		case errors.Is(err, broker.ErrNotFound):
+			work = append(work, fmt.Sprintf("exchange %q is missing", m.Exchange.ValueString()))
+		case err != nil:
+			return err
+		default:
+			m.ExchangeType = types.StringValue(string(x.Type))
+			for _, b := range topology.Without(m.bindings(), o.Bindings) {
+				work = append(work, fmt.Sprintf("the binding from %s is missing", b))
+			}
+		}
+	}
+
+	retired := topology.Without(topology.Among(memory.retired(m.key()), o.Bindings), m.bindings())
+	memory.retire(retired)
+	needed, _, err := s.Change.Needed(ctx, retired)
+	for _, b := range topology.Without(retired, needed) {
+		work = append(work, fmt.Sprintf("no queue uses the old binding from %s", b))
+	}
+	m.ID, m.Pending = types.StringValue(m.key().ID()), pendingValue(work)
+	m.ForceDestroy, m.AllowRebuild = tfkit.OrFalse(m.ForceDestroy), tfkit.OrFalse(m.AllowRebuild)
+	return err
+}
+
+// findPath tells an imported route's path from its queue's bindings. Where they allow several, it
+// prefers an exchange that a route made, and failing that leaves the choice to the configuration.
+func findPath(ctx context.Context, from broker.Reader, o change.Observed) (topology.Path, bool, error) {
+	bySource := map[string][]topology.Binding{}
+	for _, b := range o.Bindings {
+		bySource[b.Source] = append(bySource[b.Source], b)
+	}
+	var all, ours []topology.Path
+	for name, bindings := range bySource {
+		x, err := from.Exchange(ctx, bindings[0].Vhost, name)
+		if broker.IgnoreNotFound(err) != nil {
+			return topology.Path{}, false, err
+		}
+		if p, ok := topology.PathOf(x, bindings); ok {
+			all = append(all, p)
+			if x.Arguments[topology.ArgRouteExchange].IsSet() {
+				ours = append(ours, p)
+			}
+		}
+	}
+	if len(ours) > 0 {
+		all = ours
+	}
+	if len(all) != 1 {
+		return topology.Path{}, false, nil
+	}
+	return all[0], true, nil
+}
