@@ -2,14 +2,13 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"log"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/provider"
 )
@@ -22,11 +21,11 @@ func main() {
 	flag.Parse()
 	silenceUnreadLogs()
 
-	err := providerserver.Serve(context.Background(), provider.New(version), providerserver.ServeOpts{
-		Address: "registry.terraform.io/terraformproviderrabbitmq/rabbitmq",
-		Debug:   *debug,
-	})
-	if err != nil {
+	var options []tf6server.ServeOpt
+	if *debug {
+		options = append(options, tf6server.WithManagedDebug())
+	}
+	if err := tf6server.Serve("registry.terraform.io/terraformproviderrabbitmq/rabbitmq", provider.NewServer(version), options...); err != nil {
 		log.Fatal(err)
 	}
 }
