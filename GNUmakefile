@@ -82,8 +82,8 @@ install: build
 	@echo "Where an earlier build was in use, remove its entry from .terraform.lock.hcl before init."
 
 # Unit and acceptance tests. Packages take turns, because they share one broker.
-test: mirror $(cli) $(withbroker)
-	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(CURDIR)/$(cli)" RABBITMQ_TEST_PLUGIN_DIR="$(MIRROR)" \
+test: $(cli) $(withbroker)
+	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(CURDIR)/$(cli)" \
 	  $(withbroker) go test -count 1 -p 1 -parallel 12 -timeout $(TIMEOUT) $(PKGS) $(TESTARGS)
 
 # Only the packages whose tests use the broker.

@@ -25,10 +25,19 @@ func NewServer(version string) func() tfprotov6.ProviderServer {
 	}
 }
 
+// GetProviderSchema announces GenerateResourceConfig, which the framework serves but does not announce.
+func (s server) GetProviderSchema(ctx context.Context, req *tfprotov6.GetProviderSchemaRequest) (*tfprotov6.GetProviderSchemaResponse, error) {
+	resp, err := s.frameworkServer.GetProviderSchema(ctx, req)
+	if err == nil && resp.ServerCapabilities != nil {
+		resp.ServerCapabilities.GenerateResourceConfig = true
+	}
+	return resp, err
+}
+
 // emptyKeyMatters lists the types in which routing_key = "" differs from unset.
 var emptyKeyMatters = []string{"rabbitmq_ttl_queue", "rabbitmq_ttl_policy", "rabbitmq_dead_letter_route"}
 
-// GenerateResourceConfig puts back an empty routing key, which the framework turns into null.
+// GenerateResourceConfig puts back an empty routing key, which Terraform and the framework turn into null.
 func (s server) GenerateResourceConfig(ctx context.Context, req *tfprotov6.GenerateResourceConfigRequest) (*tfprotov6.GenerateResourceConfigResponse, error) {
 	resp, err := s.frameworkServer.GenerateResourceConfig(ctx, req)
 	if err != nil || resp.Config == nil || !slices.Contains(emptyKeyMatters, req.TypeName) {
