@@ -81,13 +81,14 @@ func ParseProxy(text string) (*url.URL, error) {
 
 func parseURL(text string, schemes ...string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
+	text, _, _ = strings.Cut(text, "/#/") // What follows is the management UI's own.
 	scheme, rest, found := strings.Cut(text, "://")
 	if !found || !slices.Contains(schemes, strings.ToLower(scheme)) {
 		return nil, fmt.Errorf("the URL must start with %s://", strings.Join(schemes, ":// or "))
 	}
 	u, err := url.Parse(text)
 	// A password with an unescaped / ? or # can parse as a port followed by a path.
-	if err != nil || u.User == nil && strings.Contains(rest, "@") && !strings.Contains(rest, "/#/") && !strings.Contains(rest, "/api/") {
+	if err != nil || u.User == nil && strings.Contains(rest, "@") && !strings.Contains(rest, "/api/") {
 		return nil, errors.New("the URL is malformed (special characters in a password must be percent-encoded)")
 	}
 	if u.Hostname() == "" {

@@ -125,10 +125,9 @@ func (m *settingsModel) keepSpelling(prior settingsModel) {
 func settingPath(field string) (path.Path, bool) {
 	for _, s := range topology.AllSettings {
 		if field == s.Argument() || field == s.Key() {
-			if outer, inner, nested := strings.Cut(s.Attribute(), "."); nested {
-				return path.Root(outer).AtName(inner), true
-			}
-			return path.Root(s.Attribute()), true
+			// OpenTofu shows no line for a path inside dead_letter.
+			outer, _, _ := strings.Cut(s.Attribute(), ".")
+			return path.Root(outer), true
 		}
 	}
 	return path.Empty(), false
