@@ -17,6 +17,8 @@ type Session struct {
 	Client  *broker.Client
 	Change  *change.Runner
 	Planned *Planned
+	// Policies is Planned for policies and operator policies.
+	Policies PlannedPolicies
 }
 
 // NewSession returns a session that has not connected yet.

@@ -34,9 +34,9 @@ func (p Policy) Kind() string {
 // Covers reports whether apply-to takes in queues of the type.
 func (p Policy) Covers(t QueueType) bool {
 	switch p.ApplyTo {
-	case "all", "queues":
+	case ApplyToAll, ApplyToQueues:
 		return true
-	case "streams":
+	case ApplyToStreams:
 		return t == Stream
 	default:
 		return p.ApplyTo == string(t)+"_queues"
@@ -48,6 +48,10 @@ func (p Policy) MatchesName(name string) bool {
 	re := compilePattern(p.Pattern)
 	if re.err != nil {
 		return false
+	}
+	if re.names != nil {
+		_, found := slices.BinarySearch(re.names, name)
+		return found
 	}
 	ok, err := re.MatchString(bytewise(name))
 	return ok && err == nil
@@ -110,7 +114,7 @@ func Contenders(q Queue, policies []Policy, operator bool, v Version) []Policy {
 func ExchangePolicy(name string, policies []Policy) (Policy, bool) {
 	var found []Policy
 	for _, p := range policies {
-		if !p.Operator && (p.ApplyTo == "all" || p.ApplyTo == "exchanges") && p.MatchesName(name) {
+		if !p.Operator && (p.ApplyTo == ApplyToAll || p.ApplyTo == ApplyToExchanges) && p.MatchesName(name) {
 			found = append(found, p)
 		}
 	}
@@ -139,6 +143,8 @@ func CheckPattern(pattern string) error { return compilePattern(pattern).err }
 type compiledPattern struct {
 	*regexp2.Regexp
 	err error
+	// names stands in for a pattern that lists exact names, in order.
+	names []string
 }
 
 var patterns sync.Map
@@ -148,11 +154,12 @@ func compilePattern(pattern string) compiledPattern {
 	if re, ok := patterns.Load(pattern); ok {
 		return re.(compiledPattern)
 	}
-	re, err := regexp2.Compile(bytewise(pattern), regexp2.RE2)
-	if err == nil {
-		re.MatchTimeout = 2 * time.Second
+	var compiled compiledPattern
+	if names, exact := NamesOf(pattern); exact {
+		compiled.names = names
+	} else if compiled.Regexp, compiled.err = regexp2.Compile(bytewise(pattern), regexp2.RE2); compiled.err == nil {
+		compiled.MatchTimeout = 2 * time.Second
 	}
-	compiled := compiledPattern{re, err}
 	patterns.Store(pattern, compiled)
 	return compiled
 }

@@ -61,7 +61,7 @@ func InForce(q Queue, policies []Policy, v Version) Effective {
 
 func (e Effective) weigh(s Setting, argument, policy Source) Source {
 	switch {
-	case e.Type == Quorum && (s == Overflow || s == Expires && e.version.Before(4, 0)):
+	case e.Type == Stream, e.Type == Quorum && (s == Overflow || s == Expires && e.version.Before(4, 0)):
 		return first(policy, argument)
 	case s.IsLimit():
 		return e.lower(argument, policy)

@@ -1,0 +1,93 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
+)
+
+// This file holds the plan and the refresh of every resource that owns a policy or an operator policy.
+
+// planPolicy holds a policy against the broker and against what has been planned so far. Call it at
+// every plan, once all but the definition's values is known. It leaves out the warnings of
+// topology.CheckPolicy that need no version, which belong in ValidateConfig.
+func planPolicy(ctx context.Context, s *tfkit.Session, p topology.Policy, g change.PolicyGuard, at func(field string) path.Path, diags *diag.Diagnostics) {
+	previewPolicy(ctx, s, topology.PolicyChange{Policy: p}, g, at, diags)
+}
+
+// planPolicyRemoval warns that the guard is likely to refuse. Call it for a replacement too.
+func planPolicyRemoval(ctx context.Context, s *tfkit.Session, p topology.Policy, g change.PolicyGuard, diags *diag.Diagnostics) {
+	previewPolicy(ctx, s, topology.PolicyChange{Policy: p, Remove: true}, g, tfkit.At(path.Empty()), diags)
+}
+
+func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChange, g change.PolicyGuard, at func(field string) path.Path, diags *diag.Diagnostics) {
+	if !s.Advising() {
+		return
+	}
+	p := c.Policy
+	scene, err := s.Change.PolicyScene(ctx, p.Vhost)
+	if tfkit.Failed(diags, path.Empty(), err, "check %s %q", p.Kind(), p.Name) {
+		return
+	}
+	if !c.Idle(scene.Policies) {
+		s.Policies.Add(c)
+		if !c.Remove {
+			tfkit.Report(diags, topology.CheckPolicy(p, scene.Version).Except(topology.CheckPolicy(p, topology.Version{}).Below(g.RefuseFrom)), g.RefuseFrom, at)
+		}
+	}
+	scene.Queues, scene.Policies = s.Planned.QueuesOver(p.Vhost, scene.Queues), s.Policies.Over(p.Vhost, scene.Policies, p)
+	problems, err := s.Change.PreviewPolicy(ctx, c, g, scene)
+	tfkit.Report(diags, problems, g.RefuseFrom, at)
+	tfkit.Failed(diags, path.Empty(), err, "check %s %q", p.Kind(), p.Name)
+}
+
+// observePolicy does the look-up of a Read, given the policy's vhost, name and Operator. Where it
+// finds nothing to refresh, it has settled the response.
+func observePolicy(ctx context.Context, s *tfkit.Session, want topology.Policy, importing bool, resp *resource.ReadResponse) (topology.Policy, bool) {
+	if !s.Online() && !importing {
+		return want, false
+	}
+	p, err := s.Change.ObservePolicy(ctx, want)
+	if errors.Is(err, broker.ErrNotFound) {
+		resp.State.RemoveResource(ctx)
+	} else {
+		tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "read %s %q", want.Kind(), want.Name)
+	}
+	return p, err == nil
+}
+
+// planOverrides warns of each of a queue's own settings for which a policy puts another value in force.
+func planOverrides(ctx context.Context, s *tfkit.Session, q topology.Queue, at func(field string) path.Path, diags *diag.Diagnostics) {
+	own := q.Settings()
+	if len(own) == 0 || q.Name == "" || q.Type == "" {
+		return
+	}
+	policies, err := s.Client.View().Policies(ctx, q.Vhost)
+	if policies = s.Policies.Over(q.Vhost, policies, topology.Policy{}); err == nil && len(policies) == 0 {
+		return
+	}
+	info, infoErr := s.Client.Info(ctx)
+	if tfkit.Failed(diags, path.Empty(), errors.Join(broker.IgnoreNotFound(err), infoErr), "read the policies of vhost %q", q.Vhost) {
+		return
+	}
+	if seen, err := s.Client.View().Queue(ctx, q.Vhost, q.Name); err == nil {
+		q.Policy = seen.Policy
+	}
+	inForce := topology.InForce(q, policies, info.Version)
+	for _, setting := range topology.AllSettings {
+		if source := inForce.Sources[setting]; own[setting].Known() && source.Policy != "" && source.Value.Known() && source.Value != own[setting] {
+			diags.AddAttributeWarning(at(setting.Argument()), fmt.Sprintf("Queue %q is overridden on %s", q.Name, setting.Attribute()), fmt.Sprintf(
+				"The value in force is %s, from %s, and not %s. Change it there, or leave this queue out of it.",
+				setting.Format(source.Value), source.From(setting), setting.Format(own[setting])))
+		}
+	}
+}
