@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,6 +44,16 @@ var contracts = map[string]contract{
 			bindings    = [{ exchange = "amq.topic", routing_key = local.in[count.index].key }]`,
 		identity: identityByName,
 		remove:   deleteQueue,
+	},
+	"rabbitmq_ttl_policy": {
+		body: `vhost = local.in[count.index].vhost
+			name        = local.in[count.index].name
+			queues      = [local.in[count.index].name, "${local.in[count.index].name}|(2)"]
+			priority    = local.in[count.index].n
+			message_ttl = local.in[count.index].ttl
+			dead_letter = { exchange = "amq.fanout", routing_key = local.in[count.index].key }`,
+		identity: identityByName,
+		remove:   func(v *acctest.Vhost, name string) { v.API("DELETE", "policies/%v/"+url.PathEscape(name), nil) },
 	},
 	"rabbitmq_dead_letter_route": {
 		body: `vhost = local.in[count.index].vhost

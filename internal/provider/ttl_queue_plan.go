@@ -54,6 +54,7 @@ func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 				change.Count(int64(len(left)), "binding"), left[0]))
 		}
 	}
+	planOverrides(ctx, r.Session, q, ttlQueuePath, diags)
 	planDeadLetters(ctx, r.Session, q, m.bindings(), diags)
 }
 
