@@ -87,6 +87,11 @@ type Move struct {
 	// Route names the exchange for a message, which keeps its routing key; "" leaves the message in
 	// From. It sees a whole batch before any of it is published, and an error ends the pass.
 	Route func(*Message) (string, error)
+	// Limit, if above zero, ends the pass once Route has named an exchange for so many messages.
+	Limit int64
+	// Keep, if set, is asked about each message that was skipped or refused. It may name an exchange that
+	// leads back to From: the message then goes to the tail as it is, which counts toward no delivery limit.
+	Keep func(*Message) string
 	// StopWhenRefused ends the pass after a batch of which the destination refused some.
 	StopWhenRefused bool
 	// Progress, if set, is called after each batch.
@@ -98,8 +103,7 @@ type Moved struct{ Messages, Bytes, Skipped, Refused int64 }
 
 // sent is a batch whose confirmations may be outstanding.
 type sent []struct {
-	tag     uint64
-	size    int64
+	*Message
 	confirm *amqp.DeferredConfirmation // nil for a skipped message
 }
 
@@ -111,6 +115,8 @@ type pass struct {
 	returns chan amqp.Return
 	closed  chan *amqp.Error
 	moved   Moved
+	// routed counts the messages for which Route named an exchange.
+	routed int64
 }
 
 // Move makes the pass. After a cancellation the Mover is no longer connected.
@@ -139,7 +145,7 @@ func (p *pass) run() (err error) {
 		return err
 	}
 	defer func() { _ = p.watched(p.out.Close) }()
-	p.returns = p.out.NotifyReturn(make(chan amqp.Return, 2*batchMessages))
+	p.returns = p.out.NotifyReturn(make(chan amqp.Return, 3*batchMessages))
 	p.closed = p.out.NotifyClose(make(chan *amqp.Error, 1))
 	if err := p.watched(func() error { return p.out.Confirm(false) }); err != nil {
 		return err
@@ -148,7 +154,13 @@ func (p *pass) run() (err error) {
 	// One batch is confirmed while the next is fetched and published.
 	var previous sent
 	for left := p.Count; left > 0 && (p.moved.Refused == 0 || !p.StopWhenRefused); {
-		batch, err := p.source.take(left, previous == nil)
+		want := left
+		if p.Limit > 0 {
+			if want = min(left, p.Limit-p.routed); want == 0 {
+				break
+			}
+		}
+		batch, err := p.source.take(want, previous == nil)
 		if len(batch) == 0 && previous == nil {
 			return err
 		}
@@ -190,11 +202,13 @@ func (p *pass) publish(batch []Message) (sent, error) {
 	return out, p.watched(func() (err error) {
 		for i := range batch {
 			m := &batch[i]
-			out[i].tag, out[i].size = m.delivery.DeliveryTag, m.Size()
+			out[i].Message = m
 			if exchanges[i] == "" {
 				continue
 			}
-			out[i].confirm, err = p.out.PublishWithDeferredConfirm(exchanges[i], m.delivery.RoutingKey, true, false, m.publishing())
+			p.routed++
+			key, publishing := m.copy()
+			out[i].confirm, err = p.out.PublishWithDeferredConfirm(exchanges[i], key, true, false, publishing)
 			if err != nil {
 				return p.whyClosed(err)
 			}
@@ -219,23 +233,29 @@ func (p *pass) settle(batch sent) error {
 		return nil
 	}
 	var confirmed []uint64
+	var left []*Message
 	moved := p.moved
 	err := p.watched(func() error {
 		for _, m := range batch {
 			switch {
 			case m.confirm == nil:
 				moved.Skipped++
+				left = append(left, m.Message)
 			case m.confirm.Wait():
-				confirmed = append(confirmed, m.tag)
+				confirmed = append(confirmed, m.delivery.DeliveryTag)
 				moved.Messages++
-				moved.Bytes += m.size
+				moved.Bytes += m.Size()
 			case p.out.IsClosed():
 				return p.whyClosed(amqp.ErrClosed)
 			default:
 				moved.Refused++
+				left = append(left, m.Message)
 			}
 		}
-		return nil
+		kept, err := p.keep(left)
+		confirmed = append(confirmed, kept...)
+		slices.Sort(confirmed)
+		return err
 	})
 	// The broker confirms a message that it could not route, but returns it first.
 	if len(p.returns) > 0 {
@@ -248,4 +268,25 @@ func (p *pass) settle(batch sent) error {
 		p.Progress(p.moved)
 	}
 	return err
+}
+
+// keep sends the messages that Keep picks to the tail of their queue, and returns the tags of those confirmed.
+func (p *pass) keep(left []*Message) (tags []uint64, err error) {
+	if p.Keep == nil {
+		return nil, nil
+	}
+	confirms := make([]*amqp.DeferredConfirmation, len(left))
+	for i, m := range left {
+		if exchange := p.Keep(m); exchange != "" {
+			if confirms[i], err = p.out.PublishWithDeferredConfirm(exchange, m.delivery.RoutingKey, true, false, m.publishing()); err != nil {
+				return nil, p.whyClosed(err)
+			}
+		}
+	}
+	for i, confirm := range confirms {
+		if confirm != nil && confirm.Wait() {
+			tags = append(tags, left[i].delivery.DeliveryTag)
+		}
+	}
+	return tags, nil
 }

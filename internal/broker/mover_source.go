@@ -53,6 +53,7 @@ func (s *queueSource) take(limit int64, insist bool) ([]Message, error) {
 			size += m.Size()
 			s.largest, s.taken = max(s.largest, m.Size()), m.delivery.DeliveryTag
 			if s.queue.Type == topology.Quorum { // It adds these on delivery; they are no part of the message.
+				m.returned, _ = m.delivery.Headers["x-delivery-count"].(int64)
 				delete(m.delivery.Headers, "x-delivery-count")
 				delete(m.delivery.Headers, "x-acquired-count")
 			}
@@ -83,7 +84,7 @@ func (s *queueSource) fetch(batch []Message, n int) ([]Message, error) {
 			if !ok {
 				return batch, err
 			}
-			batch = append(batch, Message{d})
+			batch = append(batch, Message{delivery: d})
 		}
 		return batch, nil
 	}
@@ -105,7 +106,7 @@ func (s *queueSource) fetch(batch []Message, n int) ([]Message, error) {
 			if !open {
 				return nil, fmt.Errorf("queue %q was deleted, or the AMQP connection was lost", s.queue.Name)
 			}
-			batch = append(batch, Message{d})
+			batch = append(batch, Message{delivery: d})
 			quiet.Reset(quietTime)
 		case <-quiet.C:
 			n = 0
@@ -115,7 +116,7 @@ func (s *queueSource) fetch(batch []Message, n int) ([]Message, error) {
 		return nil, err
 	}
 	for d := range deliveries {
-		batch = append(batch, Message{d})
+		batch = append(batch, Message{delivery: d})
 	}
 	return batch, nil
 }

@@ -34,9 +34,10 @@ type View struct {
 	toExchange index[[]topology.Binding]
 	from       index[[]topology.Binding]
 
-	queueLists   memo[string, []topology.Queue]
-	bindingLists memo[string, []topology.Binding]
-	policyLists  memo[string, []topology.Policy]
+	queueLists    memo[string, []topology.Queue]
+	exchangeLists memo[string, []topology.Exchange]
+	bindingLists  memo[string, []topology.Binding]
+	policyLists   memo[string, []topology.Policy]
 }
 
 // View returns the client's view.
@@ -134,8 +135,13 @@ func (v *View) QueueStats(ctx context.Context, vhost, name string) (Stats, error
 // Exchange is Client.Exchange.
 func (v *View) Exchange(ctx context.Context, vhost, name string) (topology.Exchange, error) {
 	return v.exchanges.get(ctx, v.client, vhost, name, source[topology.Exchange]{
-		one: v.client.Exchange, all: byName(v.client.Exchanges, func(x topology.Exchange) string { return x.Name }),
+		one: v.client.Exchange, all: byName(v.Exchanges, func(x topology.Exchange) string { return x.Name }),
 	})
+}
+
+// Exchanges is Client.Exchanges.
+func (v *View) Exchanges(ctx context.Context, vhost string) ([]topology.Exchange, error) {
+	return cached(ctx, v.client, &v.exchangeLists, vhost, v.client.Exchanges)
 }
 
 // Policies is Client.Policies.
