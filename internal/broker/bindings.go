@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strings"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
@@ -75,7 +76,24 @@ func bindingInfo(b topology.Binding) rabbithole.BindingInfo {
 
 // Bind makes the binding. It also succeeds if it exists.
 func (c *Client) Bind(ctx context.Context, b topology.Binding) error {
-	return c.write(ctx, func(h *rabbithole.Client) (*http.Response, error) { return h.DeclareBinding(b.Vhost, bindingInfo(b)) })
+	_, err := c.BindForKey(ctx, b)
+	return err
+}
+
+// BindForKey is Bind, and returns the binding's properties key.
+func (c *Client) BindForKey(ctx context.Context, b topology.Binding) (string, error) {
+	var location string
+	err := c.write(ctx, func(h *rabbithole.Client) (*http.Response, error) {
+		resp, err := h.DeclareBinding(b.Vhost, bindingInfo(b))
+		if err == nil {
+			location = resp.Header.Get("Location")
+		}
+		return resp, err
+	})
+	if err != nil {
+		return "", err
+	}
+	return url.PathUnescape(location[strings.LastIndexByte(location, '/')+1:])
 }
 
 // Unbind removes the binding. One that is gone already is no error.

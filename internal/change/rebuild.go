@@ -35,6 +35,7 @@ type rebuild struct {
 // unfinished rebuild too. A queue that holds messages is refused unless carryMessages is set.
 func (r *Runner) Rebuild(ctx context.Context, want topology.Queue, carryMessages bool) error {
 	defer r.Lock("queue", want.Vhost, want.Name)()
+	defer r.shareBindings(want.Vhost)()
 	o, err := broker.Await(ctx, broker.ClusterLag, func() (Observed, error) { return observe(ctx, r.client, want.Vhost, want.Name) })
 	if err != nil || !o.Rebuilding && len(o.Differences(want)) == 0 {
 		return err

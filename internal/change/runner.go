@@ -23,6 +23,10 @@ type Runner struct {
 	quorum quorumWatches
 	// newRoutes holds the exchanges on which this Runner has made a route.
 	newRoutes sync.Map
+	// claimed holds the bindings that this Runner has made for a resource of their own.
+	claimed sync.Map
+	// wiring holds a *sync.RWMutex for each vhost: see shareBindings.
+	wiring sync.Map
 }
 
 // New returns a Runner that reports its progress to log.

@@ -40,6 +40,7 @@ func (p *rabbitmqProvider) Configure(ctx context.Context, req provider.Configure
 
 func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
+		newBindingResource(), newExchangeResource(), newQueueResource(),
 		func() resource.Resource { return &routeResource{} },
 		func() resource.Resource { return &ttlPolicyResource{} },
 		func() resource.Resource { return &ttlQueueResource{} },

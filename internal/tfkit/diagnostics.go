@@ -46,14 +46,18 @@ func describe(err error, fallback string) (summary, detail string) {
 		if exists.Vhost != "" {
 			id = Key{exists.Vhost, exists.Name}.ID()
 		}
-		return fmt.Sprintf("The %s %q already exists", exists.Kind, exists.Name), fmt.Sprintf(
-			"Taking it over would let this resource destroy it. To manage it here, import it with the ID %q. "+
-				"If another resource has the same name, or this one has create_before_destroy, pick another name.", id)
+		return describe(alreadyExists(exists.Kind, exists.Name, id), fallback)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fallback, err.Error() + "\n\nIf the broker is just slow, raise request_timeout or the resource's timeouts."
 	}
 	return fallback, err.Error()
+}
+
+func alreadyExists(kind, name, id string) error {
+	return &change.Refusal{Summary: fmt.Sprintf("The %s %q already exists", kind, name), Detail: fmt.Sprintf(
+		"Taking it over would let this resource destroy it. To manage it here, import it with the ID %q. "+
+			"If another resource has the same name, or this one has create_before_destroy, pick another name.", id)}
 }
 
 // Report turns broken rules into diagnostics: errors from the given kind up, and warnings below it.
