@@ -64,7 +64,7 @@ define copy-to-mirror
 done
 endef
 
-.PHONY: build mirror install test testacc demo lint docs docs-check release-snapshot namespace
+.PHONY: bench build mirror install test testacc demo lint docs docs-check release-snapshot namespace
 # Go and install-tool know best whether these are current.
 .PHONY: $(withbroker) $(terraform) $(tofu) $(golangci-lint) $(goreleaser) $(tfplugindocs)
 
@@ -90,6 +90,13 @@ test: $(cli) $(withbroker)
 broker-packages = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./... | grep '/internal/acctest ' | cut -d ' ' -f 1)
 testacc: PKGS = $(or $(broker-packages),$(error no package's tests import internal/acctest))
 testacc: test
+
+# make bench CYRILGDN=/path/to/their/binary BENCH=Services/100-loopback ROUNDS=3
+BENCH ?= .
+ROUNDS ?= 1
+bench: $(cli) $(withbroker)
+	TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(CURDIR)/$(cli)" CYRILGDN="$(abspath $(CYRILGDN))" \
+	  $(withbroker) go test -tags bench -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x -timeout 3h ./internal/acctest/bench
 
 demo: mirror $(cli) $(withbroker)
 	@go build -o .tools/bin/demo ./internal/acctest/demo

@@ -59,11 +59,16 @@ func NewWorkspace(v *Vhost) *Workspace {
 	dir, err := providerDir()
 	v.must(err)
 	w := &Workspace{Dir: v.t.TempDir(), t: v.t, vhost: v}
-	w.WriteFile("cli.tfrc", fmt.Sprintf("provider_installation {\n  dev_overrides { %q = %q }\n  filesystem_mirror { path = %q }\n}\n", Source, dir, filepath.Join(w.Dir, "none")))
+	w.UseProvider(dir)
 	w.WriteFile("versions.tf", fmt.Sprintf("terraform {\n  required_providers {\n    rabbitmq = { source = %q }\n  }\n}\nlocals { vhost = %s }\n", Source, Quote(v.Name)))
 	v.must(os.Mkdir(filepath.Join(w.Dir, "none"), 0o700))
 	w.Provider(nil)
 	return w
+}
+
+// UseProvider makes the CLI take the provider binary from a folder, and nothing from a registry.
+func (w *Workspace) UseProvider(dir string) {
+	w.WriteFile("cli.tfrc", fmt.Sprintf("provider_installation {\n  dev_overrides { %q = %q }\n  filesystem_mirror { path = %q }\n}\n", Source, dir, filepath.Join(w.Dir, "none")))
 }
 
 // Quote writes a string as HCL.
