@@ -48,5 +48,7 @@ func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource
 }
 
 func (p *rabbitmqProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{}
+	return []func() datasource.DataSource{
+		func() datasource.DataSource { return &queueDataSource{} },
+	}
 }

@@ -1,5 +1,7 @@
 package topology
 
+import "maps"
+
 // Origin says where a setting in force comes from.
 type Origin string
 
@@ -127,4 +129,26 @@ func (e Effective) DeadLetters() bool { return e.Value(DeadLetterExchange).IsSet
 // AtLeastOnce reports whether the queue really holds dead letters until their target confirms them.
 func (e Effective) AtLeastOnce() bool {
 	return e.Type == Quorum && e.Value(DeadLetterStrategy).Is(AtLeastOnce) && e.DeadLetters() && e.Overflow() == RejectPublish
+}
+
+// Honoured returns Sources with what the queue really does in place of values that it accepts and does not honour.
+func (e Effective) Honoured() map[Setting]Source {
+	sources := maps.Clone(e.Sources)
+	if mode := e.Value(Overflow); mode.IsSet() && !mode.Is(e.Overflow()) {
+		sources[Overflow] = Source{Value: String(e.Overflow()), Origin: FromDefault}
+	}
+	if e.Value(DeadLetterStrategy).Is(AtLeastOnce) && !e.AtLeastOnce() {
+		sources[DeadLetterStrategy] = Source{Value: String(AtMostOnce), Origin: FromDefault}
+	}
+	if !e.DeadLetters() {
+		delete(sources, DeadLetterRoutingKey)
+	}
+	limit := sources[DeliveryLimit]
+	if n, limited := e.Limit(DeliveryLimit); limited {
+		limit.Value = Int(n)
+		sources[DeliveryLimit] = limit
+	} else if _, ok := limit.Value.Int(); !ok {
+		delete(sources, DeliveryLimit)
+	}
+	return sources
 }
