@@ -11,10 +11,12 @@ import (
 // graph indexes a vhost for routing.
 type graph struct {
 	version   topology.Version
-	policies  []topology.Policy
+	policies  policyIndex
 	exchanges map[string]*exchange
 	queues    map[string]*queue
 	nodes     int // How many trie nodes there are.
+	// partial graphs hold only what has been asked for.
+	partial bool
 }
 
 type exchange struct {
@@ -35,7 +37,9 @@ type exchange struct {
 type queue struct {
 	topology.Queue
 	exists bool
-	links  []*link // The bindings that lead here.
+	// open queues may have bindings that are not known.
+	open  bool
+	links []*link // The bindings that lead here.
 }
 
 // link is a binding with its ends looked up. It leads to either a queue or an exchange.
@@ -43,11 +47,20 @@ type link struct {
 	topology.Binding
 	from, exchange *exchange
 	queue          *queue
+	gone           bool
+}
+
+// transient reports whether the binding's destination is lost when the broker restarts.
+func (l *link) transient() bool {
+	if l.queue != nil {
+		return l.queue.exists && (!l.queue.Durable || l.queue.Exclusive)
+	}
+	return l.exchange.exists && !l.exchange.Durable
 }
 
 func newGraph(s topology.Snapshot) *graph {
 	g := &graph{
-		version: s.Version, policies: s.Policies,
+		version:   s.Version,
 		exchanges: make(map[string]*exchange, len(s.Exchanges)), queues: make(map[string]*queue, len(s.Queues)),
 	}
 	g.setExchange(topology.Exchange{Type: topology.Direct, Durable: true})
@@ -55,6 +68,9 @@ func newGraph(s topology.Snapshot) *graph {
 		if x.Name != "" {
 			g.setExchange(x)
 		}
+	}
+	for _, p := range s.Policies {
+		g.policies.put(p)
 	}
 	for _, q := range s.Queues {
 		g.setQueue(q)

@@ -24,7 +24,7 @@ func Dependents(s topology.Snapshot, removed []topology.Binding) []string {
 func Stranded(s topology.Snapshot, removed []topology.Binding) []string {
 	rest := s
 	rest.Bindings = topology.Without(s.Bindings, removed)
-	after := newRouter(newGraph(rest))
+	after := newRouter(newGraph(rest), guardSamples)
 	return affected(s, removed, func(x *exchange, l letter) bool {
 		return after.route(after.exchange(x.Name), l).delivered != yes
 	})
@@ -32,40 +32,30 @@ func Stranded(s topology.Snapshot, removed []topology.Binding) []string {
 
 // affected returns the queues with a dead letter that may pass through a removed binding and is harmed.
 func affected(snapshot topology.Snapshot, removed []topology.Binding, harmed func(*exchange, letter) bool) []string {
-	r := newRouter(newGraph(snapshot))
+	r := newRouter(newGraph(snapshot), guardSamples)
 	isRemoved := func(s step) bool { return s.link != nil && s.link.In(removed) }
-	losesBinding := func(x *exchange) bool {
-		return slices.ContainsFunc(removed, func(b topology.Binding) bool { return b.Source == x.Name })
-	}
-	hit := func(s *source, k keySet) bool {
-		keys, complete := r.samples(s.target, k, guardSamples)
-		for _, key := range keys {
-			for _, reason := range s.conceivableReasons() {
-				l := letter{key: key, queue: s.Name, reason: reason}
-				if slices.ContainsFunc(r.route(s.target, l).steps, isRemoved) && harmed(s.target, l) {
-					return true
-				}
-			}
-		}
-		return !complete
-	}
+	leadsThere := memoize(func(x *exchange) bool {
+		downstream := r.downstream(x)
+		return slices.ContainsFunc(removed, func(b topology.Binding) bool { return downstream[r.exchange(b.Source)] })
+	})
+	passing := memoize(func(f *fate) []trial {
+		return slices.DeleteFunc(slices.Clone(f.trials), func(t trial) bool { return !slices.ContainsFunc(t.steps, isRemoved) })
+	})
 
 	var names []string
-	answers := map[question]bool{}
 	for _, q := range snapshot.Queues {
 		s := r.source(r.queue(q.Name))
-		if s.target == nil || !slices.ContainsFunc(r.reach(s.target), losesBinding) {
+		if s.target == nil || !leadsThere(s.target) {
 			continue
 		}
-		k := anyKey
-		if s.rekeys {
-			k = exactKey(s.key)
+		f := r.fate(s, anyKey)
+		hit := !f.complete
+		for _, reason := range s.conceivableReasons() {
+			hit = hit || slices.ContainsFunc(passing(f), func(t trial) bool {
+				return t.covers(reason) && harmed(s.target, letter{key: t.key, queue: q.Name, reason: reason})
+			})
 		}
-		asked := r.question(s, k)
-		if _, ok := answers[asked]; !ok {
-			answers[asked] = hit(s, k)
-		}
-		if answers[asked] {
+		if hit {
 			names = append(names, q.Name)
 		}
 	}
@@ -73,21 +63,14 @@ func affected(snapshot topology.Snapshot, removed []topology.Binding, harmed fun
 	return names
 }
 
-// question holds all that decides where a queue's dead letters go, so that like queues share an answer.
-type question struct {
-	target *exchange
-	keys   keySet
-	// queue is set only where a headers exchange on the way might look at it.
-	queue *queue
-}
-
-func (r *router) question(s *source, k keySet) question {
-	if r.readsHeaders(s.target) {
-		return question{s.target, k, s.queue}
+func memoize[K comparable, V any](compute func(K) V) func(K) V {
+	known := map[K]V{}
+	return func(key K) V {
+		v, ok := known[key]
+		if !ok {
+			v = compute(key)
+			known[key] = v
+		}
+		return v
 	}
-	return question{target: s.target, keys: k}
-}
-
-func (r *router) readsHeaders(x *exchange) bool {
-	return slices.ContainsFunc(r.reach(x), func(x *exchange) bool { return x.Type == topology.Headers })
 }

@@ -12,11 +12,24 @@ type router struct {
 	*graph
 	alternates map[*exchange]*exchange
 	sources    map[*queue]*source
-	reaches    map[*exchange][]*exchange
+	fates      map[question]*fate
+	// limit bounds the kinds of key that are tried for one pattern.
+	limit int
+	// needs lists what the router looked at in a partial graph.
+	needs []Need
 }
 
-func newRouter(g *graph) *router {
-	return &router{graph: g, alternates: map[*exchange]*exchange{}, sources: map[*queue]*source{}, reaches: map[*exchange][]*exchange{}}
+func newRouter(g *graph, limit int) *router {
+	return &router{
+		graph: g, limit: limit,
+		alternates: map[*exchange]*exchange{}, sources: map[*queue]*source{}, fates: map[question]*fate{},
+	}
+}
+
+func (r *router) need(kind NeedKind, name string) {
+	if r.partial && name != "" {
+		r.needs = append(r.needs, Need{kind, name})
+	}
 }
 
 // outcome is where one dead letter goes, before the broker looks for cycles.
@@ -29,6 +42,8 @@ type outcome struct {
 	doubt string
 	// steps are the ways that it may take.
 	steps []step
+	// visited holds the exchanges that it may pass, missing ones too.
+	visited []*exchange
 }
 
 // step leads on from an exchange: by a binding, or else to the alternate exchange.
@@ -46,6 +61,8 @@ type trip struct {
 	letter letter
 	start  *exchange
 	stops  map[*exchange]*stop
+	// restarted leaves out what does not survive a restart of the broker.
+	restarted bool
 }
 
 type stop struct {
@@ -55,7 +72,18 @@ type stop struct {
 }
 
 func (r *router) route(x *exchange, l letter) outcome {
-	t := trip{router: r, letter: l, start: x, stops: map[*exchange]*stop{}}
+	return (&trip{router: r, letter: l}).from(x)
+}
+
+func (r *router) routeAfterRestart(x *exchange, l letter) outcome {
+	return (&trip{router: r, letter: l, restarted: true}).from(x)
+}
+
+func (t *trip) from(x *exchange) outcome {
+	t.start, t.stops = x, map[*exchange]*stop{}
+	if x.Name == "" {
+		t.need(NeedQueue, t.letter.key)
+	}
 	t.delivered = t.visit(x)
 	t.confirm(x)
 	t.may, t.must = distinct(t.may), distinct(t.must)
@@ -75,7 +103,8 @@ func (t *trip) visit(x *exchange) truth {
 	}
 	s := &stop{steps: t.stepsFrom(x)}
 	t.stops[x] = s
-	t.steps = append(t.steps, s.steps...)
+	t.steps, t.visited = append(t.steps, s.steps...), append(t.visited, x)
+	t.need(NeedExchange, x.Name)
 
 	// Some step is taken if a binding certainly matches or there is an alternate exchange.
 	best, worst, stepped := no, yes, false
@@ -119,12 +148,16 @@ func (t *trip) confirm(x *exchange) {
 
 func (t *trip) stepsFrom(x *exchange) []step {
 	// The default exchange finds queues by name only for messages that are published to it.
-	if !x.exists || x.Name == "" && x != t.start {
+	if !x.exists || x.Name == "" && x != t.start || t.restarted && !x.Durable {
 		return nil
 	}
+	t.need(NeedBindingsFrom, x.Name)
 	var steps []step
 	matched := no
 	for _, l := range x.candidates(t.letter) {
+		if l.gone || t.restarted && l.transient() {
+			continue
+		}
 		taken := yes
 		if x.Type == topology.Headers {
 			taken = matchHeaders(l.Arguments, t.letter)
@@ -174,49 +207,36 @@ func (r *router) alternate(x *exchange) *exchange {
 	}
 	value := x.Arguments[topology.ArgAlternateExchange]
 	if !value.IsSet() {
-		policy, _ := topology.ExchangePolicy(x.Name, r.policies)
+		policy, _ := topology.ExchangePolicy(x.Name, r.policies.candidates(x.Name))
 		value = policy.Definition[topology.ArgAlternateExchange]
 	}
 	if name, ok := value.Text(); ok {
 		found = r.exchange(name)
 	} else if value == topology.Unknown {
-		found = &exchange{exists: true}
+		found = &exchange{Exchange: topology.Exchange{Name: x.Name}, exists: true} // Of no known type, so anything may happen.
 	}
 	r.alternates[x] = found
 	return found
 }
 
-// reach returns x and each exchange that some message can pass to from there.
-func (r *router) reach(x *exchange) []*exchange {
-	if found, ok := r.reaches[x]; ok {
-		return found
-	}
-	found, seen := []*exchange{x}, map[*exchange]bool{x: true, nil: true}
-	add := func(next *exchange) {
-		if !seen[next] {
-			seen[next] = true
-			found = append(found, next)
+// downstream returns the exchanges that some message can pass to from the given ones, and those.
+func (r *router) downstream(from ...*exchange) map[*exchange]bool {
+	found := map[*exchange]bool{}
+	var add func(*exchange)
+	add = func(x *exchange) {
+		if x == nil || found[x] {
+			return
 		}
-	}
-	for i := 0; i < len(found); i++ {
-		add(r.alternate(found[i]))
-		for _, l := range found[i].onward {
+		found[x] = true
+		add(r.alternate(x))
+		for _, l := range x.onward {
 			add(l.exchange)
 		}
 	}
-	r.reaches[x] = found
-	return found
-}
-
-// samples returns an example of each kind of key in k, as the exchanges from x on tell keys apart.
-func (r *router) samples(x *exchange, k keySet, limit int) ([]string, bool) {
-	var roots []*trie
-	if k.pattern {
-		for _, reached := range r.reach(x) {
-			roots = append(roots, reached.keys)
-		}
+	for _, x := range from {
+		add(x)
 	}
-	return samples(k, roots, limit)
+	return found
 }
 
 // distinct drops repeats in place, and keeps the order.
