@@ -50,5 +50,6 @@ func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource
 func (p *rabbitmqProvider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
 		func() datasource.DataSource { return &queueDataSource{} },
+		func() datasource.DataSource { return &auditDataSource{} },
 	}
 }

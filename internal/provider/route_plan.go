@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/routing"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
@@ -50,6 +51,9 @@ func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	route := change.Route{Queue: m.queue(memory.Arguments), Path: m.path()}
+	r.Planned.Vhost(route.Queue.Vhost).Plan(routing.Change{
+		Queues: []topology.Queue{route.Queue}, Exchanges: []topology.Exchange{route.Path.NewExchange(route.Queue.Vhost)}, Bindings: route.Bindings(),
+	})
 	r.planSharing(route, diags)
 	if exists && !diags.HasError() {
 		r.planPathChange(ctx, prior, route, diags)

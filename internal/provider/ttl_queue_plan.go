@@ -55,7 +55,11 @@ func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		}
 	}
 	planOverrides(ctx, r.Session, q, ttlQueuePath, diags)
-	planDeadLetters(ctx, r.Session, q, m.bindings(), diags)
+	if tfkit.Known(m.Name) {
+		planned := plannedQueue{Queue: q, isNew: !exists, changes: !req.Plan.Raw.Equal(req.State.Raw), had: prior.bindings()}
+		planned.bindings, planned.allBindings = knownBindings(m.Bindings, m.key())
+		planDeadLetters(ctx, r.Session, planned, path.Root("dead_letter"), diags)
+	}
 }
 
 // check applies the rules that depend on the broker's version or the vhost, and returns the queue with its type.

@@ -19,6 +19,9 @@ func (a *analysis) expected(s *source) []arrival {
 		return []arrival{{keys: exactKey(s.Name)}}
 	}
 	var arrivals []arrival
+	if s.open {
+		arrivals = append(arrivals, arrival{anyKey, true})
+	}
 	for _, l := range links {
 		if !a.isRelay(l) {
 			arrivals = append(arrivals, arrival{l.keySet(), l.keySet() == anyKey})

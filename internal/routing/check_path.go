@@ -49,11 +49,15 @@ func (a *analysis) checkRouted(r *report, s *source, examples []example) bool {
 	var keys, reasons []string
 	var keysBroken, reasonsBroken bool
 	for _, e := range examples {
+		someDelivered := func(like func(trial) bool) bool {
+			return slices.ContainsFunc(a.fate(s, e.keys).trials, func(t trial) bool { return t.delivered != no && like(t) })
+		}
 		switch {
 		case e.delivered != no:
-		case e.reason != "" && slices.ContainsFunc(a.fate(s, e.keys).trials, func(t trial) bool { return t.key == e.key && t.delivered != no }):
+		case e.reason != "" && someDelivered(func(t trial) bool { return t.key == e.key }):
 			reasons = append(reasons, e.reason)
-			reasonsBroken = reasonsBroken || !e.loose && e.covers(s.configuredReasons()...)
+			reasonsBroken = reasonsBroken || e.covers(s.configuredReasons()...) &&
+				(!e.loose || !someDelivered(func(t trial) bool { return t.covers(e.reason) }))
 		default:
 			keys, keysBroken = append(keys, e.key), keysBroken || !e.loose
 		}

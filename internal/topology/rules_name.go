@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -19,7 +18,18 @@ func CheckName(what, name string) Problems {
 
 // IsBuiltInExchange reports whether every vhost has the exchange.
 func IsBuiltInExchange(name string) bool {
-	return slices.Contains([]string{"", "amq.direct", "amq.fanout", "amq.topic", "amq.headers", "amq.match"}, name)
+	_, ok := BuiltInExchange(name)
+	return ok
+}
+
+var builtInExchanges = map[string]ExchangeType{
+	"": Direct, "amq.direct": Direct, "amq.fanout": Fanout, "amq.topic": Topic, "amq.headers": Headers, "amq.match": Headers,
+}
+
+// BuiltInExchange returns the declaration of an exchange that every vhost has.
+func BuiltInExchange(name string) (Exchange, bool) {
+	t, ok := builtInExchanges[name]
+	return Exchange{Name: name, Type: t, Durable: true}, ok
 }
 
 // CheckUsableExchange checks the name of an exchange that is bound to, and declared if it is missing.
