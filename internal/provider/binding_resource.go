@@ -16,6 +16,7 @@ import (
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/routing"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
@@ -92,13 +93,21 @@ func (m *plainBindingModel) Validate(diags *diag.Diagnostics) {
 	reportLeniently(diags, topology.CheckBinding(topology.Binding{Source: "any", Arguments: b.Arguments}), tfkit.At(path.Root(m.attribute())))
 }
 
-func (m *plainBindingModel) Plan(_ context.Context, _ tfkit.Call, prior *plainBindingModel) {
+func (m *plainBindingModel) Plan(_ context.Context, c tfkit.Call, prior *plainBindingModel) {
 	m.PropertiesKey = types.StringUnknown()
 	if prior != nil && m.sameAs(prior.argumentsModel, topology.AsText, nil) {
 		m.argumentsModel = prior.argumentsModel
 		if m.RoutingKey.Equal(prior.RoutingKey) {
 			m.PropertiesKey = prior.PropertiesKey
 		}
+	}
+	if c.Advising() && tfkit.Known(m.Vhost, m.Source) {
+		b := m.binding()
+		planned := routing.Change{OpenSources: []string{b.Source}}
+		if tfkit.Known(m.Destination, m.DestinationType) && !m.RoutingKey.IsUnknown() && b.Arguments.Known() {
+			planned = routing.Change{Bindings: []topology.Binding{b}}
+		}
+		c.Planned.Vhost(b.Vhost).Plan(planned)
 	}
 }
 

@@ -37,54 +37,94 @@ func planDeadLetters(ctx context.Context, s *tfkit.Session, q plannedQueue, at p
 	}
 	s.Planned.AddQueue(q.Queue)
 	s.Planned.Vhost(q.Vhost).Plan(c)
-	warnOfBrokenPath(ctx, s, tfkit.Key{Vhost: q.Vhost, Name: q.Name}, q.changes, at, diags)
+	pathCheck{s, q.Vhost, q.changes, at, diags}.queue(ctx, q.Name)
 }
+
+// planPolicyDeadLetters records a policy's change, and warns once if it loses dead letters. queues
+// are those of the vhost, and changes is set if the plan does anything to the policy.
+func planPolicyDeadLetters(ctx context.Context, s *tfkit.Session, c topology.PolicyChange, changes bool, queues []topology.Queue, at path.Path, diags *diag.Diagnostics) {
+	p, model := c.Policy, s.Planned.Vhost(c.Policy.Vhost)
+	if c.Remove {
+		model.Plan(routing.Change{Dropped: []topology.Policy{p}})
+		return
+	}
+	model.Plan(routing.Change{Policies: []topology.Policy{p}})
+	if !p.Settings()[topology.DeadLetterExchange].IsSet() {
+		return
+	}
+	check := pathCheck{s, p.Vhost, changes, at, diags}
+	if check.warn(ctx, fmt.Sprintf("policy %q", p.Name), func() ([]routing.Finding, []routing.Need) { return model.BrokenPolicy(p) }) {
+		return
+	}
+	for _, q := range queues {
+		if !p.Targets(q) {
+			continue
+		}
+		model.Learn(routing.Need{Kind: routing.NeedQueue, Name: q.Name}, topology.Snapshot{Queues: []topology.Queue{q}})
+		if check.queue(ctx, q.Name) {
+			return
+		}
+	}
+}
+
+// pathCheck judges dead-letter paths on the broker together with what has been planned so far.
+type pathCheck struct {
+	*tfkit.Session
+	vhost string
+	// changes is set if the plan changes the resource: a sibling may then be about to plan a missing part.
+	changes bool
+	at      path.Path
+	diags   *diag.Diagnostics
+}
+
+// pathQuestion is a question to the routing model.
+type pathQuestion func() ([]routing.Finding, []routing.Need)
 
 var errBrokenPath = errors.New("the dead-letter path is broken")
 
-// warnOfBrokenPath warns if the queue's dead letters will be lost, judging the broker together with
-// what has been planned so far. It reports whether it did. Set changes if the plan changes the
-// resource, since a sibling may then be about to plan the missing part.
-func warnOfBrokenPath(ctx context.Context, s *tfkit.Session, queue tfkit.Key, changes bool, at path.Path, diags *diag.Diagnostics) bool {
+func (c pathCheck) queue(ctx context.Context, name string) (warned bool) {
+	return c.warn(ctx, fmt.Sprintf("queue %q", name), func() ([]routing.Finding, []routing.Need) { return c.Planned.Vhost(c.vhost).Broken(name) })
+}
+
+func (c pathCheck) warn(ctx context.Context, owner string, ask pathQuestion) (warned bool) {
 	look := func() ([]routing.Finding, error) {
-		findings, err := brokenPath(ctx, s, queue)
+		findings, err := c.answer(ctx, ask)
 		if len(findings) > 0 {
 			err = errBrokenPath
 		}
 		return findings, err
 	}
 	findings, err := look()
-	if len(findings) > 0 && changes {
-		s.Planned.AwaitSiblings(func(limit time.Duration) bool {
+	if len(findings) > 0 && c.changes {
+		c.Planned.AwaitSiblings(func(limit time.Duration) bool {
 			findings, err = broker.Repeat(ctx, limit, errBrokenPath, look)
 			return err == nil
 		})
 	}
 	if err != nil && len(findings) == 0 {
-		diags.AddAttributeWarning(at, fmt.Sprintf("Cannot check where the dead letters of queue %q go", queue.Name), err.Error())
+		c.diags.AddAttributeWarning(c.at, "Cannot check the dead-letter path of "+owner, err.Error())
 	}
 	for _, f := range findings {
 		detail := f.Problem + " " + f.Remedy
-		if changes {
+		if c.changes {
 			detail += " If another resource of this plan sees to that, refer to it or name it in depends_on."
 		}
-		diags.AddAttributeWarning(at, fmt.Sprintf("The dead-letter path of queue %q is broken (%s)", f.Queue, f.Code), detail)
+		c.diags.AddAttributeWarning(c.at, fmt.Sprintf("The dead-letter path of %s is broken (%s)", owner, f.Code), detail)
 	}
-	return len(findings) > 0
+	return err != nil
 }
 
-// brokenPath reads outward from the queue for as long as the model needs more.
-func brokenPath(ctx context.Context, s *tfkit.Session, queue tfkit.Key) ([]routing.Finding, error) {
-	model := s.Planned.Vhost(queue.Vhost)
-	for s.Advising() {
-		findings, needs := model.Broken(queue.Name)
+// answer reads outward from the queue for as long as the model needs more.
+func (c pathCheck) answer(ctx context.Context, ask pathQuestion) ([]routing.Finding, error) {
+	for c.Advising() {
+		findings, needs := ask()
 		if len(needs) == 0 {
 			return findings, nil
 		}
 		err := change.Each(needs, func(need routing.Need) error {
-			found, err := s.Client.View().Answer(ctx, queue.Vhost, need)
+			found, err := c.Client.View().Answer(ctx, c.vhost, need)
 			if err == nil {
-				model.Learn(need, found)
+				c.Planned.Vhost(c.vhost).Learn(need, found)
 			}
 			return err
 		})

@@ -90,3 +90,61 @@ func TestAccSoundPathsPlanSilently(t *testing.T) {
 		t.Errorf("other queues are warned of: %q", r.Diagnostics)
 	}
 }
+
+func TestAccPlanFollowsPlainResourcesAndPolicies(t *testing.T) {
+	v, w := start(t)
+	v.DeclareQueue("app", topology.Classic, nil)
+	v.Bind("amq.topic", "app.*", "app")
+	// The queues dead-letter to each other's exchanges, and their bindings are planned last.
+	const retry = `
+		locals { next = { work = "wait", wait = "work" } }
+		resource "rabbitmq_exchange" "x" {
+			for_each = local.next
+			vhost    = local.vhost
+			name     = each.key
+			settings {
+				type    = "direct"
+				durable = true
+			}
+		}
+		resource "rabbitmq_ttl_queue" "q" {
+			for_each    = local.next
+			vhost       = local.vhost
+			name        = each.key
+			message_ttl = each.key == "wait" ? 50 : null
+			dead_letter = { exchange = rabbitmq_exchange.x[each.value].name }
+		}
+		resource "rabbitmq_binding" "b" {
+			for_each         = local.next
+			vhost            = local.vhost
+			source           = rabbitmq_exchange.x[each.key].name
+			destination      = rabbitmq_ttl_queue.q[each.key].name
+			destination_type = "queue"
+			routing_key      = "job"
+		}
+		`
+	w.Write(retry).Apply().Silent()
+	v.Publish("work", "job", "again")
+	if err := v.Hold("work").Reject(false); err != nil {
+		t.Fatal(err)
+	}
+	v.WantMessages("work", "again")
+
+	r := w.Write(retry+
+		ttlPolicy("early", `queues = ["not yet"]`+deadLetterTo("nowhere", "k"))+
+		ttlPolicy("keyless", "queues = [\"app\"]\n dead_letter = { exchange = \"work\" }")+`
+		resource "rabbitmq_queue" "plain" {
+			vhost = local.vhost
+			name  = "plain"
+			settings {
+				durable   = true
+				arguments = { "x-dead-letter-exchange" = "work", "x-dead-letter-routing-key" = "jbo" }
+			}
+		}`).Plan().OK().
+		Warns(`policy "early"`, "exchange_missing", "dead_letter =").
+		Warns(`queue "app"`, "(unroutable)", `policy "keyless"`).
+		Warns(`queue "plain"`, "(unroutable)", `"jbo"`)
+	if len(r.Diagnostics) != 3 {
+		t.Errorf("want three warnings, got %q", r.Diagnostics)
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/routing"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
@@ -128,6 +129,7 @@ func (m *exchangeModel) Plan(ctx context.Context, c tfkit.Call, prior *exchangeM
 		return
 	}
 	want := m.exchange()
+	c.Planned.Vhost(want.Vhost).Plan(routing.Change{OpenExchanges: []topology.Exchange{want}})
 	if prior != nil && tfkit.Known(s.Type) && !change.SameExchange(prior.exchange(), want) &&
 		!tfkit.Failed(c.Diags, path.Root("settings"), c.Change.CheckExchangeChange(ctx, prior.exchange(), want), "plan the change of %s", m.Label()) {
 		c.Diags.AddAttributeWarning(path.Root("settings"), fmt.Sprintf("Exchange %q will be declared anew", want.Name),

@@ -38,7 +38,8 @@ func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChang
 	if tfkit.Failed(diags, path.Empty(), err, "check %s %q", p.Kind(), p.Name) {
 		return
 	}
-	if !c.Idle(scene.Policies) {
+	changes := !c.Idle(scene.Policies)
+	if changes {
 		s.Policies.Add(c)
 		if !c.Remove {
 			tfkit.Report(diags, topology.CheckPolicy(p, scene.Version).Except(topology.CheckPolicy(p, topology.Version{}).Below(g.RefuseFrom)), g.RefuseFrom, at)
@@ -48,6 +49,7 @@ func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChang
 	problems, err := s.Change.PreviewPolicy(ctx, c, g, scene)
 	tfkit.Report(diags, problems, g.RefuseFrom, at)
 	tfkit.Failed(diags, path.Empty(), err, "check %s %q", p.Kind(), p.Name)
+	planPolicyDeadLetters(ctx, s, c, changes, scene.Queues, at(topology.DeadLetterExchange.Key()), diags)
 }
 
 // observePolicy does the look-up of a Read, given the policy's vhost, name and Operator. Where it

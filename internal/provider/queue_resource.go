@@ -147,7 +147,8 @@ func (m *plainQueueModel) Plan(ctx context.Context, c tfkit.Call, prior *plainQu
 			m.planChange(ctx, c, prior, q)
 		}
 	}
-	advise(c.Diags, m.path(""), func(diags *diag.Diagnostics) { planDeadLetters(ctx, c.Session, q, nil, diags) })
+	planned := plannedQueue{Queue: q, isNew: prior == nil, changes: prior == nil || m.changes(prior), allBindings: true}
+	planDeadLetters(ctx, c.Session, planned, m.path(topology.DeadLetterExchange.Argument()), c.Diags)
 }
 
 func (m *plainQueueModel) changes(prior *plainQueueModel) bool {

@@ -123,7 +123,7 @@ func (a *analysis) checkCycles(r *report, s *source, examples []example) {
 			cycleText(partial)).Broken = broken
 	case !complete:
 		r.add(RouteUnknown, "Try the path with a real message.", "dead-letters through too many queues to rule out a cycle.")
-	case s.hasDefaultDeliveryLimit():
+	case s.hasDefaultDeliveryLimit() && !a.partial:
 		a.checkDefaultLimitCycle(r, s, examples)
 	}
 }

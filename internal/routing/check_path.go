@@ -12,7 +12,6 @@ func (a *analysis) checkPath(r *report, s *source) {
 	if s.target == nil {
 		return
 	}
-	a.need(NeedExchange, s.target.Name)
 	if !s.target.exists {
 		r.add(ExchangeMissing, "Create the exchange and bind a queue to it, or correct the name.",
 			"dead-letters to %s, which does not exist%s. %s", s.target, s.setBy(), s.loss())

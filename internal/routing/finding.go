@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -75,7 +76,9 @@ type Finding struct {
 
 // report collects the findings of one queue.
 type report struct {
-	queue    string
+	queue string
+	// subject stands for the queue in sentences, if it has no name.
+	subject  string
 	findings []Finding
 }
 
@@ -83,7 +86,7 @@ type report struct {
 func (r *report) add(code Code, remedy, problem string, args ...any) *Finding {
 	r.findings = append(r.findings, Finding{
 		Queue: r.queue, Code: code, Remedy: remedy, Broken: code.Severity() == Error,
-		Problem: fmt.Sprintf("Queue %q ", r.queue) + fmt.Sprintf(problem, args...),
+		Problem: cmp.Or(r.subject, "Queue "+strconv.Quote(r.queue)) + " " + fmt.Sprintf(problem, args...),
 	})
 	return &r.findings[len(r.findings)-1]
 }

@@ -24,6 +24,7 @@ const (
 
 // letter is a message at the moment of its death.
 type letter struct {
+	// queue is empty for "any queue".
 	key, queue, reason string
 	// via is the exchange that the message was last published to, or unset if that is not known.
 	via topology.Value
@@ -33,7 +34,7 @@ func (l letter) header(name string) topology.Value {
 	switch {
 	case name == topology.HeaderLastDeathReason:
 		return topology.String(l.reason)
-	case name == headerLastDeathQueue:
+	case name == headerLastDeathQueue && l.queue != "":
 		return topology.String(l.queue)
 	case name == headerLastDeathExchange && l.via.IsSet():
 		return l.via

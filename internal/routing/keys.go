@@ -95,7 +95,8 @@ func (s *sampler) extend(p prefix) {
 }
 
 func (s *sampler) add(p prefix) {
-	id := binary.AppendVarint(strconv.AppendBool(nil, p.unwritable()), int64(p.at))
+	// A prefix that is, or may become, unwritable cannot stand in for others.
+	id := binary.AppendVarint(strconv.AppendBool(strconv.AppendBool(nil, len(p.words) == 0), p.unwritable()), int64(p.at))
 	for _, t := range p.nodes {
 		id = binary.AppendVarint(id, int64(t.id))
 	}

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
@@ -35,30 +36,33 @@ type Change struct {
 	// OpenExchanges replace those of their names. One that is not on the broker yet may get
 	// bindings from resources that are planned later, so nothing is said against it.
 	OpenExchanges []topology.Exchange
-	// OpenQueues names queues that may get bindings which no Change tells of.
-	OpenQueues []string
-	Bindings   []topology.Binding
-	// Unbound holds bindings to queues that are going to be removed.
+	// OpenQueues and OpenSources name queues and exchanges that may get bindings which no Change tells of.
+	OpenQueues, OpenSources []string
+	Bindings                []topology.Binding
+	// Unbound holds the bindings to queues, and Dropped the policies, that are going to be removed.
 	Unbound []topology.Binding
+	Dropped []topology.Policy
 }
 
 // Model is a vhost as a plan will leave it. It learns from the broker only what questions need,
 // and a question costs the same however much else it holds. It is safe for concurrent use.
 type Model struct {
-	mu      sync.Mutex
-	graph   *graph
-	learnt  map[Need]bool
-	planned map[Need]bool
-	// onBroker holds the exchanges that are known to exist already.
-	onBroker map[string]bool
-	unbound  map[string][]topology.Binding // By queue.
+	mu     sync.Mutex
+	graph  *graph
+	learnt map[Need]bool
+	// These hold exchanges: OpenExchanges, OpenSources, and those that are known to exist already.
+	replaced, openSources, onBroker map[string]bool
+	unbound                         map[string][]topology.Binding // By queue.
 }
 
 // NewModel returns a model that knows nothing yet.
 func NewModel() *Model {
 	g := newGraph(topology.Snapshot{})
 	g.partial = true
-	return &Model{graph: g, learnt: map[Need]bool{}, planned: map[Need]bool{}, onBroker: map[string]bool{}, unbound: map[string][]topology.Binding{}}
+	return &Model{
+		graph: g, learnt: map[Need]bool{}, unbound: map[string][]topology.Binding{},
+		replaced: map[string]bool{}, openSources: map[string]bool{}, onBroker: map[string]bool{},
+	}
 }
 
 // Plan lays a change over what the broker has.
@@ -73,6 +77,9 @@ func (m *Model) Plan(c Change) {
 	for _, name := range c.OpenQueues {
 		g.queue(name).open = true
 	}
+	for _, p := range c.Dropped {
+		g.policies.put(topology.Policy{Name: p.Name, Operator: p.Operator}) // It applies to nothing.
+	}
 	for _, p := range c.Policies {
 		g.policies.put(p)
 	}
@@ -83,7 +90,10 @@ func (m *Model) Plan(c Change) {
 	}
 	for _, x := range c.OpenExchanges {
 		g.setExchange(x)
-		g.exchange(x.Name).open, m.planned[Need{NeedExchange, x.Name}] = !m.onBroker[x.Name], true
+		m.mark(m.replaced, x.Name)
+	}
+	for _, name := range c.OpenSources {
+		m.mark(m.openSources, name)
 	}
 	for _, b := range c.Unbound {
 		m.unbound[b.Destination] = append(m.unbound[b.Destination], b)
@@ -94,6 +104,11 @@ func (m *Model) Plan(c Change) {
 	for _, b := range c.Bindings {
 		g.bind(b)
 	}
+}
+
+func (m *Model) mark(set map[string]bool, exchange string) {
+	set[exchange] = true
+	m.graph.exchange(exchange).open = m.openSources[exchange] || m.replaced[exchange] && !m.onBroker[exchange]
 }
 
 // Learn takes the broker's answer to a Need. The snapshot is empty if the object does not exist.
@@ -117,8 +132,8 @@ func (m *Model) Learn(n Need, found topology.Snapshot) {
 		g.setQueue(q)
 	}
 	for _, x := range found.Exchanges {
-		m.onBroker[x.Name], g.exchange(x.Name).open = true, false
-		if !m.planned[n] {
+		m.mark(m.onBroker, x.Name)
+		if !m.replaced[x.Name] {
 			g.setExchange(x)
 		}
 	}
@@ -131,15 +146,36 @@ func (m *Model) Learn(n Need, found topology.Snapshot) {
 
 // Broken returns the Broken findings of a queue's dead-letter path. If it returns needs instead,
 // answer each with Learn and ask again.
-func (m *Model) Broken(queue string) ([]Finding, []Need) {
+func (m *Model) Broken(name string) ([]Finding, []Need) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !m.learnt[Need{Kind: NeedPolicies}] {
-		return nil, []Need{{Kind: NeedPolicies}}
+	return m.broken(report{queue: name}, m.graph.queue(name))
+}
+
+// BrokenPolicy is Broken for any queue that has the policy's settings, whatever its name and bindings.
+func (m *Model) BrokenPolicy(p topology.Policy) ([]Finding, []Need) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	q := &queue{Queue: topology.Queue{Arguments: p.Settings().Arguments()}, exists: true, open: true}
+	return m.broken(report{subject: "A queue under policy " + strconv.Quote(p.Name)}, q)
+}
+
+func (m *Model) broken(r report, q *queue) ([]Finding, []Need) {
+	a := newAnalysis(m.graph)
+	unlearnt := func() []Need {
+		return distinct(slices.DeleteFunc(slices.Clone(a.needs), func(n Need) bool { return m.learnt[n] }))
 	}
-	a, r := newAnalysis(m.graph), report{queue: queue}
-	a.checkPath(&r, a.source(a.queue(queue)))
-	if needs := distinct(slices.DeleteFunc(a.needs, func(n Need) bool { return m.learnt[n] })); len(needs) > 0 {
+	a.needs = []Need{{Kind: NeedPolicies}}
+	s := a.source(q)
+	if s.target != nil {
+		// Until the keys are known any key seems possible, and following those would ask for far more.
+		a.need(NeedExchange, s.target.Name)
+		a.expected(s)
+	}
+	if len(unlearnt()) == 0 {
+		a.checkPath(&r, s)
+	}
+	if needs := unlearnt(); len(needs) > 0 {
 		return nil, needs
 	}
 	return slices.DeleteFunc(r.findings, func(f Finding) bool { return !f.Broken }), nil

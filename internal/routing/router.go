@@ -68,6 +68,7 @@ type trip struct {
 type stop struct {
 	steps     []step
 	delivered truth
+	unsure    bool // The exchange may route in ways that steps does not show.
 	certain   bool // The dead letter certainly comes by.
 }
 
@@ -101,7 +102,8 @@ func (t *trip) visit(x *exchange) truth {
 	if s := t.stops[x]; s != nil {
 		return s.delivered // The broker visits each exchange once.
 	}
-	s := &stop{steps: t.stepsFrom(x)}
+	s := &stop{}
+	s.steps = t.stepsFrom(x, s)
 	t.stops[x] = s
 	t.steps, t.visited = append(t.steps, s.steps...), append(t.visited, x)
 	t.need(NeedExchange, x.Name)
@@ -121,7 +123,7 @@ func (t *trip) visit(x *exchange) truth {
 	switch {
 	case stepped && worst == yes:
 		best = yes
-	case x.exists && (x.open || !x.builtIn()):
+	case s.unsure:
 		best = max(best, maybe)
 	}
 	s.delivered = best
@@ -146,7 +148,7 @@ func (t *trip) confirm(x *exchange) {
 	}
 }
 
-func (t *trip) stepsFrom(x *exchange) []step {
+func (t *trip) stepsFrom(x *exchange, s *stop) []step {
 	// The default exchange finds queues by name only for messages that are published to it.
 	if !x.exists || x.Name == "" && x != t.start || t.restarted && !x.Durable {
 		return nil
@@ -171,9 +173,10 @@ func (t *trip) stepsFrom(x *exchange) []step {
 	}
 	switch {
 	case !x.builtIn():
-		matched = maybe
+		matched, s.unsure = maybe, true
 		t.doubt = fmt.Sprintf("exchange %q is of type %q, whose routing belongs to a plugin", x.Name, x.Type)
-	case x.open:
+	case x.open || t.letter.queue == "" && len(x.byQueue) > 0:
+		s.unsure = true
 		matched = max(matched, maybe)
 		t.doubt = fmt.Sprintf("exchange %q may get more bindings", x.Name)
 	case slices.ContainsFunc(steps, func(s step) bool { return s.taken == maybe }):
