@@ -48,12 +48,3 @@ func reportLeniently(diags *diag.Diagnostics, problems topology.Problems, at fun
 		tfkit.Report(diags, topology.Problems{p}, errorsFrom, at)
 	}
 }
-
-// advise runs checks that were written for the stricter types, and adds what they say as warnings.
-func advise(diags *diag.Diagnostics, at path.Path, check func(*diag.Diagnostics)) {
-	var found diag.Diagnostics
-	check(&found)
-	for _, d := range found {
-		diags.AddAttributeWarning(at, d.Summary(), d.Detail())
-	}
-}

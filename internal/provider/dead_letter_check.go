@@ -35,8 +35,8 @@ func planDeadLetters(ctx context.Context, s *tfkit.Session, q plannedQueue, at p
 	if !q.allBindings || q.isNew && len(q.bindings) == 0 {
 		c.OpenQueues = []string{q.Name}
 	}
-	s.Planned.AddQueue(q.Queue)
 	s.Planned.Vhost(q.Vhost).Plan(c)
+	s.Planned.AddQueue(q.Queue)
 	pathCheck{s, q.Vhost, q.changes, at, diags}.queue(ctx, q.Name)
 }
 
