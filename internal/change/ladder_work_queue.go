@@ -38,6 +38,22 @@ func SecondWorkQueue(name topology.LadderName, queues []string) *Refusal {
 	}
 }
 
+// crowdedLadder finds a policy that would put several queues on one ladder. Those that it names count before they exist.
+func crowdedLadder(c topology.PolicyChange, s topology.Snapshot) topology.Problems {
+	name, likely := topology.LadderAt(c.Policy.Settings()[topology.DeadLetterExchange])
+	if c.Remove || !likely || !slices.ContainsFunc(s.Queues, func(q topology.Queue) bool { return name.Marks(q.Arguments) }) {
+		return nil
+	}
+	queues, _ := topology.NamesOf(c.Policy.Pattern)
+	queues = slices.DeleteFunc(append(queues, name.Users(s.Queues, c.On(s.Policies), s.Version)...), topology.IsScratch)
+	slices.Sort(queues)
+	if queues = slices.Compact(queues); len(queues) < 2 {
+		return nil
+	}
+	refusal := SecondWorkQueue(name, queues)
+	return topology.Problems{{Kind: topology.Harmful, Field: topology.DeadLetterExchange.Key(), Summary: refusal.Summary, Detail: refusal.Detail}}
+}
+
 // LadderOf returns the ladder that a dead-letter exchange is the entry of. It asks the broker only
 // about a name that looks like one, and takes such a name for a ladder's while no exchange has it.
 func LadderOf(ctx context.Context, from broker.Reader, vhost string, deadLetterExchange topology.Value) (topology.LadderName, bool, error) {

@@ -112,7 +112,7 @@ func (r *Runner) queuesOf(ctx context.Context, vhost string, list func(context.C
 }
 
 func (g PolicyGuard) conflicts(c topology.PolicyChange, s topology.Snapshot) topology.Problems {
-	var ps topology.Problems
+	ps := crowdedLadder(c, s)
 	for _, conflict := range c.Conflicts(s) {
 		if conflict.Overlap && g.AllowOverlap {
 			continue

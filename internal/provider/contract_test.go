@@ -55,6 +55,13 @@ var contracts = map[string]contract{
 		identity: identityByName,
 		remove:   func(v *acctest.Vhost, name string) { v.API("DELETE", "policies/%v/"+url.PathEscape(name), nil) },
 	},
+	"rabbitmq_retry_ladder": {
+		body: `vhost = local.in[count.index].vhost
+			name   = local.in[count.index].name
+			delays = [local.in[count.index].n, local.in[count.index].ttl, local.in[count.index].ttl]`,
+		identity: identityByName,
+		remove:   deleteLadder,
+	},
 	"rabbitmq_dead_letter_route": {
 		body: `vhost = local.in[count.index].vhost
 			exchange    = local.in[count.index].name

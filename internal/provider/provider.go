@@ -4,7 +4,9 @@ package provider
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -38,9 +40,18 @@ func (p *rabbitmqProvider) Configure(ctx context.Context, req provider.Configure
 	resp.ResourceData, resp.DataSourceData, resp.ActionData, resp.ListResourceData = session, session, session, session
 }
 
+func (p *rabbitmqProvider) Actions(context.Context) []func() action.Action {
+	return []func() action.Action{func() action.Action { return &redriveAction{} }}
+}
+
+func (p *rabbitmqProvider) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{func() function.Function { return millisecondsFunction{} }}
+}
+
 func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		newBindingResource(), newExchangeResource(), newQueueResource(),
+		func() resource.Resource { return &ladderResource{} },
 		func() resource.Resource { return &routeResource{} },
 		func() resource.Resource { return &ttlPolicyResource{} },
 		func() resource.Resource { return &ttlQueueResource{} },

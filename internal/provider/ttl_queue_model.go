@@ -61,7 +61,8 @@ func (m ttlQueueModel) bindings() []topology.Binding {
 }
 
 // refresh takes what the broker has. Bindings made elsewhere stay out, unless adopt is set.
-func (m *ttlQueueModel) refresh(o change.Observed, adopt bool) {
+// work is what an apply must do besides finishing a rebuild.
+func (m *ttlQueueModel) refresh(o change.Observed, adopt bool, work []string) {
 	if !o.Missing {
 		m.settingsModel.refresh(o.Settings())
 		m.Type, m.Durable = types.StringValue(string(o.Type)), types.BoolValue(o.Durable)
@@ -80,10 +81,10 @@ func (m *ttlQueueModel) refresh(o change.Observed, adopt bool) {
 	m.Bindings = planBindings(bindingsValue(o.Bindings), m.Bindings, m.key())
 	m.ID = types.StringValue(m.key().ID())
 	m.ForceDestroy, m.AllowRebuild = tfkit.OrFalse(m.ForceDestroy), tfkit.OrFalse(m.AllowRebuild)
-	m.Pending = types.StringNull()
 	if o.Rebuilding {
-		m.Pending = types.StringValue(pendingRebuild)
+		work = append(work, pendingRebuild)
 	}
+	m.Pending = pendingValue(work)
 }
 
 // plan fills in what is computed, and keeps from the prior state whatever means the same.

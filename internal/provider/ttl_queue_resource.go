@@ -85,7 +85,10 @@ func (r *ttlQueueResource) Create(ctx context.Context, req resource.CreateReques
 		return
 	}
 	if err == nil {
-		err = r.Change.CreateQueue(ctx, q, m.bindings(), func() error { return r.Change.RequireDeadLetterExchange(ctx, q.Vhost, q.Settings()) })
+		err = r.Change.OnLadder(ctx, q, func(returns []topology.Binding) error {
+			saveReturns(ctx, resp.Private, returns, diags)
+			return r.Change.CreateQueue(ctx, q, append(m.bindings(), returns...), func() error { return r.Change.RequireDeadLetterExchange(ctx, q.Vhost, q.Settings()) })
+		})
 	}
 	if tfkit.Failed(diags, path.Empty(), err, "create queue %q", q.Name) && !errors.Is(err, change.ErrLeftBehind) {
 		return
@@ -112,7 +115,17 @@ func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, r
 	if o.AutoDelete {
 		diags.AddWarning(fmt.Sprintf("Queue %q is auto-delete", key.Name), "rabbitmq_ttl_queue has no such setting, so a rebuild would drop the flag. Use rabbitmq_queue to keep it.")
 	}
-	m.refresh(o, reads == justImported)
+	declared := o.Queue
+	if o.Missing {
+		declared = m.queue()
+	}
+	returns, work, err := observeReturns(ctx, r.Session, declared, loadReturns(ctx, req.Private, key, diags), o.Bindings)
+	if tfkit.Failed(diags, path.Empty(), err, "read the retry ladder of queue %q", key.Name) {
+		return
+	}
+	o.Bindings = topology.Without(o.Bindings, topology.Without(returns, m.bindings()))
+	m.refresh(o, reads == justImported, work)
+	saveReturns(ctx, resp.Private, returns, diags)
 	importReads.Set(ctx, resp.Private, max(reads-1, 0), diags)
 	diags.Append(resp.State.Set(ctx, &m)...)
 }
@@ -125,16 +138,22 @@ func (r *ttlQueueResource) Update(ctx context.Context, req resource.UpdateReques
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Update, tfkit.UpdateTimeout, diags)
 	defer cancel()
-	had, want := prior.bindings(), m.bindings()
+	had, returned := prior.bindings(), loadReturns(ctx, req.Private, m.key(), diags)
 	if importReads.Get(ctx, req.Private, diags) > 0 {
-		had = topology.Among(had, want)
+		had = topology.Among(had, m.bindings())
 	}
-	err := r.Change.RequireSources(ctx, topology.Without(want, had))
-	if err == nil && (isRebuilding(prior.Pending) || len(prior.queue().Differences(m.queue())) > 0) {
-		err = r.rebuild(ctx, m, isRebuilding(prior.Pending), diags)
+	update := func(returns []topology.Binding) error {
+		err := r.update(ctx, m, prior, append(had, returned...), append(m.bindings(), returns...), diags)
+		if err == nil && !diags.HasError() {
+			saveReturns(ctx, resp.Private, returns, diags)
+		}
+		return err
 	}
-	if err == nil && !diags.HasError() {
-		err = r.Change.Rebind(ctx, had, want)
+	var err error
+	if prior.Pending.IsNull() && deadLetterExchange(prior.queue()) == deadLetterExchange(m.queue()) {
+		err = update(returned)
+	} else {
+		err = r.Change.OnLadder(ctx, m.queue(), update)
 	}
 	if tfkit.Failed(diags, path.Empty(), err, "update queue %q", m.key().Name) || diags.HasError() {
 		return
@@ -143,6 +162,17 @@ func (r *ttlQueueResource) Update(ctx context.Context, req resource.UpdateReques
 	importReads.Set(ctx, resp.Private, 0, diags)
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	diags.Append(resp.State.Set(ctx, &m)...)
+}
+
+func (r *ttlQueueResource) update(ctx context.Context, m, prior ttlQueueModel, had, want []topology.Binding, diags *diag.Diagnostics) error {
+	err := r.Change.RequireSources(ctx, topology.Without(want, had))
+	if err == nil && (isRebuilding(prior.Pending) || len(prior.queue().Differences(m.queue())) > 0) {
+		err = r.rebuild(ctx, m, isRebuilding(prior.Pending), diags)
+	}
+	if err != nil || diags.HasError() {
+		return err
+	}
+	return r.Change.Rebind(ctx, had, want)
 }
 
 func (r *ttlQueueResource) rebuild(ctx context.Context, m ttlQueueModel, resuming bool, diags *diag.Diagnostics) error {

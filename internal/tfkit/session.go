@@ -19,6 +19,8 @@ type Session struct {
 	Planned *Planned
 	// Policies is Planned for policies and operator policies.
 	Policies PlannedPolicies
+	// Ladders holds the work queues that are planned for each retry ladder.
+	Ladders Claims
 }
 
 // NewSession returns a session that has not connected yet.
