@@ -16,7 +16,9 @@ func ladder(name, body string) string {
 	return fmt.Sprintf("resource \"rabbitmq_retry_ladder\" %q {\n vhost = local.vhost\n name = %[1]q\n%s\n}\n", name, body)
 }
 
-func onLadder(name string) string { return "\n dead_letter = rabbitmq_retry_ladder." + name + ".target\n" }
+func onLadder(name string) string {
+	return "\n dead_letter = rabbitmq_retry_ladder." + name + ".target\n"
+}
 
 func deleteLadder(v *acctest.Vhost, name string) {
 	for _, object := range v.Objects() {

@@ -1,0 +1,4 @@
+import {
+  to       = rabbitmq_retry_ladder.emails
+  identity = { vhost = "/", name = "emails" }
+}
