@@ -208,7 +208,7 @@ func (d *redrive) route(ctx context.Context, m *broker.Message) (string, error) 
 	case out.exchange == "":
 		return stay("the user may not make an exchange whose name starts with %q, or bind that queue to it", to.Name)
 	case !out.admit(m.Size()):
-		return stay("queue %q is full, and would drop its oldest messages to make room", to.Name)
+		return stay("queue %q is full, and would drop or dead-letter a message for each one more", to.Name)
 	}
 	if died {
 		m.Revive(death)

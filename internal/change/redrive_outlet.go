@@ -56,12 +56,12 @@ func (d *redrive) outletTo(ctx context.Context, q topology.Queue) (*outlet, erro
 	return o, err
 }
 
-// room returns how much a queue takes before it drops its head. A count that is not known leaves none.
+// room returns how much a queue takes before it drops or dead-letters a message. A count that is not known leaves none.
 func (d *redrive) room(ctx context.Context, q topology.Queue) (map[topology.Setting]int64, error) {
 	e := topology.InForce(q, d.policies, d.version)
 	length, limitsLength := e.Limit(topology.MaxLength)
 	size, limitsSize := e.Limit(topology.MaxLengthBytes)
-	if !limitsLength && !limitsSize || e.Overflow() != topology.DropHead || q.Type == topology.Stream {
+	if !limitsLength && !limitsSize || e.Overflow() == topology.RejectPublish || q.Type == topology.Stream {
 		return nil, nil
 	}
 	depth, err := d.client.QueueDepth(ctx, q.Vhost, q.Name)

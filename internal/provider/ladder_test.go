@@ -9,6 +9,7 @@ import (
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
 
 // ladder writes a retry ladder that is named as its resource.
@@ -67,6 +68,15 @@ func TestAccOneLineJoinsALadder(t *testing.T) {
 	}
 	failUntilParked(t, v, "work", 1, "b.parked")
 	v.WantMessages("b.parked", "poison")
+
+	// A change of ladder that is killed after the rebuild leaves the old binding, and lacks the new.
+	v.API("DELETE", "queues/%v/work", nil)
+	v.DeclareQueue("work", "classic", topology.Table{"x-dead-letter-exchange": topology.String("a.ladder")})
+	v.Bind("b.ladder.return", "", "work")
+	w.Write(ladderA + ladder("b", `delays = [10]`) + ttlQueue("work", onLadder("a"))).Apply().Silent().Changes("update rabbitmq_ttl_queue.work")
+	if objects := v.Objects(); slices.Contains(objects, "binding b.ladder.return --> work") || !slices.Contains(objects, "binding a.ladder.return --> work") {
+		t.Errorf("the vhost holds %q", objects)
+	}
 
 	w.Destroy().Warns(`"a.parked" still holds 1 message`).Fails(`"a.parked" still holds 1 message`)
 	v.WantMessages("a.parked", "poison")

@@ -86,13 +86,13 @@ func claimLadder(s *tfkit.Session, vhost string, name topology.LadderName, queue
 
 var errLadderTaken = errors.New("the ladder has another work queue")
 
-// planWorkQueue returns the return binding of a queue that dead-letters into a ladder. Set joins if it does not do so yet.
-func planWorkQueue(ctx context.Context, s *tfkit.Session, q topology.Queue, joins bool, diags *diag.Diagnostics) []topology.Binding {
+// planWorkQueue returns the return binding of a queue that dead-letters into a ladder. Set changes if the plan changes the queue.
+func planWorkQueue(ctx context.Context, s *tfkit.Session, q topology.Queue, changes bool, diags *diag.Diagnostics) []topology.Binding {
 	name, ok := plannedLadder(ctx, s, q.Vhost, deadLetterExchange(q))
 	if !ok || !claimLadder(s, q.Vhost, name, []string{q.Name}, diags) {
 		return nil
 	}
-	if joins {
+	if changes {
 		warnOfOtherWorkQueues(ctx, s, q, name, diags)
 		warnOfFullWorkQueue(s, q, name, diags)
 	}

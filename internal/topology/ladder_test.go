@@ -36,7 +36,7 @@ func TestLadderLayoutCanBeReadBack(t *testing.T) {
 			}
 		}
 		for _, q := range layout.Queues {
-			if problems := topology.CheckQueue(q, l.Version); len(problems) > 0 {
+			if problems := topology.CheckQueue(q, l.Version).AtLeast(topology.Ignored); len(problems) > 0 {
 				t.Fatalf("%q: %v", q.Name, problems)
 			}
 		}
