@@ -91,9 +91,7 @@ func (d *redrive) openOutlet(ctx context.Context, queue string) (string, error) 
 		Vhost: d.Vhost, Name: strings.ToValidUTF8(queue[:min(len(queue), topology.MaxNameBytes-len(suffix))], "") + suffix,
 		Type: topology.Fanout, Durable: true, AutoDelete: true, Arguments: topology.Table{argRedriveOf: topology.String(d.Queue)},
 	}
-	if strings.HasPrefix(x.Name, "amq.") { // The broker names some queues so, and allows no such exchange.
-		x.Name = x.Name[len("amq."):]
-	}
+	x.Name = strings.TrimPrefix(x.Name, "amq.") // The broker names some queues so, and allows no such exchange.
 	if err := d.client.DeclareExchange(ctx, x); err != nil {
 		return "", fmt.Errorf("a redrive needs the temporary exchange %q: %w", x.Name, err)
 	}

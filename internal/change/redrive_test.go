@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -24,7 +25,7 @@ func withDeadQueue(t *testing.T, kind topology.QueueType, arguments topology.Tab
 
 // diedIn returns a dead letter as a rebuild carries it: with its history as a plain header.
 func diedIn(queue, reason, body string) amqp.Publishing {
-	death := amqp.Table{"queue": queue, "reason": reason, "routing-keys": []any{"job.a"}}
+	death := amqp.Table{"queue": queue, "reason": reason, "routing-keys": []any{"job.a"}, "exchange": "amq.topic", "count": int64(1), "time": time.Now()}
 	return amqp.Publishing{Body: []byte(body), Headers: amqp.Table{"x-death": []any{death}}}
 }
 

@@ -30,7 +30,7 @@ run "new_delays_leave_the_queue_alone" {
   }
 
   assert {
-    condition     = output.declare_arguments == run.the_queue_is_on_its_ladder.declare_arguments
+    condition     = output.declare_arguments == { "x-dead-letter-exchange" = "emails.ladder", "x-queue-type" = "classic" }
     error_message = "Changing the delays must not change the queue's arguments."
   }
 }
