@@ -20,7 +20,8 @@ type QueueState struct {
 // old, or zero before the first tick, for the other types.
 type Totals struct{ Messages, Ready, Unacked int64 }
 
-// Held counts the dead letters that an at-least-once queue has not been able to deliver.
+// Held counts the dead letters that an at-least-once queue has not been able to deliver and, from
+// RabbitMQ 4.3, the messages that await a delayed retry.
 func (t Totals) Held() int64 { return max(t.Messages-t.Ready-t.Unacked, 0) }
 
 // queueEntry reads into Value whatever the broker writes in more than one shape.

@@ -34,7 +34,7 @@ func (e *BusyError) Error() string {
 		parts = append(parts, fmt.Sprintf("%d unacknowledged", e.Unacked))
 	}
 	if e.Held() > 0 {
-		parts = append(parts, Count(e.Held(), "undelivered dead letter"))
+		parts = append(parts, Count(e.Held(), "undelivered dead letter")+" or awaiting a delayed retry")
 	}
 	if len(parts) > 0 {
 		text += " (" + strings.Join(parts, ", ") + ")"
@@ -165,8 +165,13 @@ func (r *Runner) inForce(ctx context.Context, q topology.Queue) (topology.Effect
 	return topology.InForce(q, policies, info.Version), err
 }
 
-// mayHoldDeadLetters errs toward yes, since the broker breaks ties between policies its own way.
-func (r *Runner) mayHoldDeadLetters(ctx context.Context, q topology.Queue) (bool, error) {
+// mayHideMessages reports whether a quorum queue can have messages that its live counts leave out.
+// It errs toward yes, since the broker breaks ties between policies its own way.
+func (r *Runner) mayHideMessages(ctx context.Context, q topology.Queue) (bool, error) {
+	// From 4.3 a consumer can have any quorum queue put a message aside for a delayed retry.
+	if info, err := r.client.Info(ctx); err != nil || info.Version.AtLeast(4, 3) {
+		return err == nil, err
+	}
 	if strategy := q.Settings()[topology.DeadLetterStrategy]; strategy.IsSet() || q.Policy == "" {
 		return strategy.Is(topology.AtLeastOnce), nil
 	}

@@ -27,7 +27,7 @@ const (
 )
 
 func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
-	mayHold, err := r.mayHoldDeadLetters(ctx, q)
+	mayHold, err := r.mayHideMessages(ctx, q)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
 		if err != nil && !noAMQP(err) {
 			return err
 		}
-		// A live count covers everything except held dead letters.
+		// A live count covers everything except held dead letters and delayed retries.
 		if live := err == nil && depth.Prompt; before.Applied && (!live || mayHold) {
 			if err := r.awaitFreshCounts(ctx, q, before, live); err != nil && !errors.Is(err, errStirred) {
 				return err

@@ -221,7 +221,7 @@ func (b *rebuild) checkHeld(ctx context.Context, old topology.Queue) error {
 	if old.Type != topology.Quorum {
 		return nil
 	}
-	if mayHold, err := b.mayHoldDeadLetters(ctx, old); !mayHold {
+	if mayHold, err := b.mayHideMessages(ctx, old); !mayHold {
 		return err
 	}
 	// Dead letters that are merely on their way are gone by the second count.
@@ -241,7 +241,7 @@ func (b *rebuild) checkHeld(ctx context.Context, old topology.Queue) error {
 
 func (b *rebuild) busy(e *BusyError) error {
 	if e.Held() > 0 {
-		return b.refusal("holds dead letters", "%s, which cannot be fetched and would be lost. Repair its dead-letter route; the broker tries again every three minutes.", e)
+		return b.refusal("holds dead letters", "%s, which cannot be fetched and would be lost. Repair its dead-letter route; the broker tries again every three minutes. Delayed retries must fall due first.", e)
 	}
 	return b.refusal("is in use", "%s. Stop its consumers for the change, %s", e, liveChangeHint)
 }

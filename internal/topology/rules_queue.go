@@ -66,6 +66,9 @@ func CheckQueue(q Queue, v Version) Problems {
 		ps.argumentKey(key, q, v)
 	}
 	ps.otherArgumentValues(q.Arguments)
+	if v.AtLeast(4, 3) {
+		ps.argumentsFrom43(q.Arguments)
+	}
 	return ps
 }
 
@@ -116,6 +119,20 @@ func (ps *Problems) otherArgumentValues(args Table) {
 	if age, ok := ps.text("x-max-age", args["x-max-age"]); ok && !maxAge.MatchString(age) {
 		ps.add(Refused, "x-max-age", "Invalid x-max-age", "Write a positive number and one of the units Y, M, D, h, m and s, such as \"7D\".")
 	}
+}
+
+func (ps *Problems) argumentsFrom43(args Table) {
+	if args["x-queue-version"] == Int(1) {
+		ps.add(Refused, "x-queue-version", "RabbitMQ 4.3 has no classic queues of version 1", "Use 2, or leave it unset.")
+	}
+	if args["x-queue-master-locator"].Known() {
+		ps.add(Risky, "x-queue-master-locator", "RabbitMQ 4.3 refuses x-queue-master-locator by default",
+			"Use x-queue-leader-locator, unless the broker permits the deprecated feature queue_master_locator.")
+	}
+	ps.atLeast(Refused, "x-consumer-disconnected-timeout", args["x-consumer-disconnected-timeout"], 0)
+	ps.atLeast(Ignored, "x-delayed-retry-min", args["x-delayed-retry-min"], 0)
+	ps.atLeast(Ignored, "x-delayed-retry-max", args["x-delayed-retry-max"], 0)
+	ps.oneOf("x-delayed-retry-type", args["x-delayed-retry-type"], "disabled", "all", "failed", "returned")
 }
 
 // IntegerArgument reports whether the broker wants an integer for the queue argument.
