@@ -62,6 +62,8 @@ type LogPosition struct {
 	Term, Index int64
 	// Applied is false while the queue has yet to act on the end of its log.
 	Applied bool
+	// Replicated is set for a queue with several members.
+	Replicated bool
 }
 
 // ErrNoLeader means that a quorum queue has no leader with a majority behind it, so that its counts mean nothing.
@@ -77,7 +79,7 @@ func (c *Client) QuorumPosition(ctx context.Context, vhost, name string) (LogPos
 	for _, m := range members {
 		term, _ := m["Term"].Int()
 		if index, ok := m["Last Log Index"].Int(); ok && m["Raft State"].Is("leader") && term > leader.Term {
-			leader = LogPosition{term, index, m["Last Applied"] == m["Last Log Index"]}
+			leader = LogPosition{term, index, m["Last Applied"] == m["Last Log Index"], len(members) > 1}
 		}
 	}
 	behindLeader := 0

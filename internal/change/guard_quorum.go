@@ -41,7 +41,13 @@ func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
 			return err
 		}
 		// A live count covers everything except held dead letters and delayed retries.
-		if live := err == nil && depth.Prompt; before.Applied && (!live || mayHold) {
+		live := err == nil && depth.Prompt
+		if live && !mayHold && before.Replicated {
+			if mayHold, err = r.totalsDisagree(ctx, q); err != nil {
+				return err
+			}
+		}
+		if before.Applied && (!live || mayHold) {
 			if err := r.awaitFreshCounts(ctx, q, before, live); err != nil && !errors.Is(err, errStirred) {
 				return err
 			}
@@ -55,6 +61,22 @@ func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
 		}
 	}
 	return &BusyError{Queue: q.Name, Cause: "is still in use: messages or consumers keep arriving"}
+}
+
+// totalsDisagree gives the leader's own count a tick to confirm a live count of zero. A node that has
+// lost track of the leader answers zero too, and at once.
+func (r *Runner) totalsDisagree(ctx context.Context, q topology.Queue) (bool, error) {
+	err := repeat(ctx, statsTick+time.Second, broker.ErrNotEmpty, func() error {
+		now, err := r.client.QueueWithTotals(ctx, q.Vhost, q.Name)
+		if err == nil && (now.Totals == nil || now.Totals.Messages > 0) {
+			return broker.ErrNotEmpty
+		}
+		return err
+	})
+	if errors.Is(err, broker.ErrNotEmpty) {
+		return true, nil
+	}
+	return false, err
 }
 
 func (r *Runner) position(ctx context.Context, q topology.Queue) (broker.LogPosition, error) {

@@ -55,11 +55,15 @@ func (r *Runner) RequireSources(ctx context.Context, bindings []topology.Binding
 
 // RequireNoQueue returns an *ExistsError if the queue exists.
 func (r *Runner) RequireNoQueue(ctx context.Context, vhost, name string) error {
-	exists, err := broker.Found(r.client.Queue(ctx, vhost, name))
-	if exists {
-		return &ExistsError{"queue", vhost, name}
-	}
-	return err
+	// In a replacement, the node that answers may not have heard of the delete yet.
+	taken := &ExistsError{"queue", vhost, name}
+	return repeat(ctx, broker.ClusterLag, taken, func() error {
+		exists, err := broker.Found(r.client.Queue(ctx, vhost, name))
+		if exists {
+			return taken
+		}
+		return err
+	})
 }
 
 // CreateQueue makes a queue and its bindings, or nothing. It never takes over a queue that exists.
@@ -92,7 +96,13 @@ func (r *Runner) declareThen(ctx context.Context, q topology.Queue, next func() 
 			}
 		}
 	}
-	return Undo(ctx, err, func(ctx context.Context) error { return r.DeleteQueue(ctx, q.Vhost, q.Name, false) })
+	return Undo(ctx, err, func(ctx context.Context) error {
+		// A node that has not heard of the queue yet would report it gone, and leave it an orphan.
+		if _, err := broker.Await(ctx, broker.ClusterLag, func() (topology.Queue, error) { return r.client.Queue(ctx, q.Vhost, q.Name) }); err != nil {
+			return broker.IgnoreNotFound(err)
+		}
+		return r.DeleteQueue(ctx, q.Vhost, q.Name, false)
+	})
 }
 
 // refused reports whether the broker said no, so that the request surely had no effect.

@@ -88,7 +88,8 @@ func (b *rebuild) deleteDrained(ctx context.Context, q topology.Queue) error {
 // refill moves everything back into whichever queue has the name, and removes the scratch objects.
 func (b *rebuild) refill(ctx context.Context) error {
 	vhost := b.want.Vhost
-	if marked, err := broker.Found(b.client.Exchange(ctx, vhost, b.scratch.Exchange)); !marked {
+	marker := func() (topology.Exchange, error) { return b.client.Exchange(ctx, vhost, b.scratch.Exchange) }
+	if marked, err := broker.Found(broker.Await(ctx, broker.ClusterLag, marker)); !marked {
 		return err
 	}
 	if err := b.point(ctx, b.want.Name, b.scratch.Backlog); err != nil {
@@ -121,6 +122,10 @@ func (b *rebuild) refill(ctx context.Context) error {
 			}
 		}
 	}
+	// The node that listed the bindings may have lagged, and what it missed would go with the queue.
+	if err := b.moveBindings(ctx, b.scratch.Traffic, b.want.Name); err != nil {
+		return err
+	}
 	if err := Each(held, func(q topology.Queue) error { return b.deleteDrained(ctx, q) }); err != nil {
 		return err
 	}
@@ -135,7 +140,7 @@ type passed struct {
 
 // move makes one pass over the messages that a queue holds now, to wherever the scratch exchange leads.
 func (b *rebuild) move(ctx context.Context, from topology.Queue) (p passed, err error) {
-	depth, err := b.client.QueueDepth(ctx, from.Vhost, from.Name)
+	depth, err := broker.Await(ctx, broker.ClusterLag, func() (broker.Depth, error) { return b.client.QueueDepth(ctx, from.Vhost, from.Name) })
 	if err != nil {
 		return p, err
 	}
