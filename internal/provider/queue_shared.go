@@ -25,6 +25,12 @@ func forceDestroyAttribute(what string) schema.BoolAttribute {
 	return tfkit.Flag(false, "Destroy even if "+what+". It must be applied before the destroy. Defaults to `false`.")
 }
 
+// guardedIfTainted returns the force_destroy to save after a create. One that failed is tainted, and
+// the replacement that follows, which nobody asked for, must not discard what has arrived since.
+func guardedIfTainted(force types.Bool, createErr error) types.Bool {
+	return types.BoolValue(force.ValueBool() && createErr == nil)
+}
+
 func allowRebuildAttribute() schema.BoolAttribute {
 	return tfkit.Flag(false, "Allow a change that rebuilds a queue while it holds messages. They are carried over, but their TTL clocks restart and duplicates are possible. Defaults to `false`.")
 }

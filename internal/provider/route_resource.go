@@ -96,6 +96,7 @@ func (r *routeResource) Create(ctx context.Context, req resource.CreateRequest, 
 	if tfkit.Failed(diags, path.Empty(), err, "create the route into %q", q.Name) && !errors.Is(err, change.ErrLeftBehind) {
 		return
 	}
+	m.ForceDestroy = guardedIfTainted(m.ForceDestroy, err)
 	routePrivate.Set(ctx, resp.Private, memory, diags)
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	diags.Append(resp.State.Set(ctx, &m)...)

@@ -93,7 +93,7 @@ func (r *ttlQueueResource) Create(ctx context.Context, req resource.CreateReques
 	if tfkit.Failed(diags, path.Empty(), err, "create queue %q", q.Name) && !errors.Is(err, change.ErrLeftBehind) {
 		return
 	}
-	m.Type = types.StringValue(string(q.Type))
+	m.Type, m.ForceDestroy = types.StringValue(string(q.Type)), guardedIfTainted(m.ForceDestroy, err)
 	m.compute()
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	diags.Append(resp.State.Set(ctx, &m)...)
