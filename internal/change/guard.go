@@ -63,9 +63,15 @@ func (r *Runner) DeleteQueue(ctx context.Context, vhost, name string, force bool
 	if force {
 		return r.client.DeleteQueue(ctx, vhost, name)
 	}
+	return r.deleteIdle(ctx, vhost, name, func() error { return nil })
+}
+
+// deleteIdle is the guarded delete. also is a further check, which runs beside the guard's own.
+func (r *Runner) deleteIdle(ctx context.Context, vhost, name string, also func() error) error {
 	// A delete that got no answer is not sent again as it is: the checks are repeated first.
 	for attempt := 0; ; attempt++ {
-		q, err := r.proveEmpty(ctx, vhost, name)
+		var q topology.Queue
+		err := Together(also, func() (err error) { q, err = r.proveEmpty(ctx, vhost, name); return err })
 		if err != nil {
 			return broker.IgnoreNotFound(err)
 		}

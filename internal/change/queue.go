@@ -138,16 +138,30 @@ func (r *Runner) Rebind(ctx context.Context, had, want []topology.Binding) error
 type Removal struct {
 	Vhost, Name string
 	Force       bool
-	// Rebuilding says that a rebuild was left unfinished. Its queues are guarded and removed too.
-	Rebuilding bool
 }
+
+var errRebuilding = errors.New("a rebuild is unfinished")
 
 // RemoveQueue deletes a queue under the guard, with whatever a rebuild left of it.
 func (r *Runner) RemoveQueue(ctx context.Context, q Removal) error {
-	if !q.Rebuilding {
-		return r.DeleteQueue(ctx, q.Vhost, q.Name, q.Force)
-	}
+	// The state cannot tell: an apply that was cut short saved nothing, and refresh can be turned off.
 	scratch := topology.ScratchFor(q.Name)
+	settled := func() error {
+		marker, err := r.client.Exchange(ctx, q.Vhost, scratch.Exchange)
+		if err == nil && marker.Arguments[argRebuildOf].Is(q.Name) {
+			return errRebuilding
+		}
+		return broker.IgnoreNotFound(err)
+	}
+	var err error
+	if q.Force {
+		err = Together(func() error { return r.client.DeleteQueue(ctx, q.Vhost, q.Name) }, settled)
+	} else {
+		err = r.deleteIdle(ctx, q.Vhost, q.Name, settled)
+	}
+	if !errors.Is(err, errRebuilding) {
+		return err
+	}
 	if !q.Force {
 		err := Each([]string{q.Name, scratch.Backlog, scratch.Traffic}, func(name string) error { return r.CheckIdle(ctx, q.Vhost, name) })
 		if err != nil {

@@ -239,5 +239,5 @@ func (m *plainQueueModel) Update(ctx context.Context, c tfkit.Call, prior plainQ
 func (m *plainQueueModel) Delete(ctx context.Context, c tfkit.Call) error {
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, c.Diags)
 	defer cancel()
-	return c.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy, m.Pending))
+	return c.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy))
 }

@@ -76,6 +76,6 @@ func observeQueue(ctx context.Context, s *tfkit.Session, key tfkit.Key, importin
 	return o, err == nil
 }
 
-func removal(key tfkit.Key, force types.Bool, pending types.String) change.Removal {
-	return change.Removal{Vhost: key.Vhost, Name: key.Name, Force: force.ValueBool(), Rebuilding: isRebuilding(pending)}
+func removal(key tfkit.Key, force types.Bool) change.Removal {
+	return change.Removal{Vhost: key.Vhost, Name: key.Name, Force: force.ValueBool()}
 }

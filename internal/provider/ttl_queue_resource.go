@@ -193,6 +193,6 @@ func (r *ttlQueueResource) Delete(ctx context.Context, req resource.DeleteReques
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)
 	defer cancel()
-	err := r.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy, m.Pending))
+	err := r.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy))
 	tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "destroy queue %q", m.key().Name)
 }
