@@ -127,3 +127,25 @@ func (r *Runner) removeUnusedRouteExchange(ctx context.Context, vhost, name stri
 	}
 	return nil
 }
+
+// Abandoned returns those of the bindings whose exchange a route made and nothing is bound to any
+// more. A removal that was cut short leaves such exchanges.
+func (r *Runner) Abandoned(ctx context.Context, bindings []topology.Binding) ([]topology.Binding, error) {
+	var abandoned []topology.Binding
+	for _, b := range bindings {
+		var x topology.Exchange
+		var from, to []topology.Binding
+		err := Together(
+			func() (err error) { x, err = r.client.Exchange(ctx, b.Vhost, b.Source); return err },
+			func() (err error) { from, err = r.client.BindingsFrom(ctx, b.Vhost, b.Source); return err },
+			func() (err error) { to, err = r.client.BindingsToExchange(ctx, b.Vhost, b.Source); return err },
+		)
+		if broker.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if err == nil && madeByRoute(x) && len(from)+len(to) == 0 {
+			abandoned = append(abandoned, b)
+		}
+	}
+	return abandoned, nil
+}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
@@ -46,8 +48,16 @@ func refreshRoute(ctx context.Context, s *tfkit.Session, m *routeModel, memory *
 		}
 	}
 
-	retired := topology.Without(topology.Among(memory.retired(m.key()), o.Bindings), m.bindings())
-	memory.retire(retired)
+	old := topology.Without(memory.retired(m.key()), m.bindings())
+	retired := topology.Among(old, o.Bindings)
+	abandoned, err := s.Change.Abandoned(ctx, topology.Without(old, retired))
+	if err != nil {
+		return err
+	}
+	for _, b := range abandoned {
+		work = append(work, fmt.Sprintf("the old exchange %q is left", b.Source))
+	}
+	memory.retire(append(abandoned, retired...))
 	needed, _, err := s.Change.Needed(ctx, retired)
 	for _, b := range topology.Without(retired, needed) {
 		work = append(work, fmt.Sprintf("no queue uses the old binding from %s", b))
@@ -55,6 +65,18 @@ func refreshRoute(ctx context.Context, s *tfkit.Session, m *routeModel, memory *
 	m.ID, m.Pending = types.StringValue(m.key().ID()), pendingValue(work)
 	m.ForceDestroy, m.AllowRebuild = tfkit.OrFalse(m.ForceDestroy), tfkit.OrFalse(m.AllowRebuild)
 	return err
+}
+
+const pendingQueue = "the queue is missing"
+
+// keepAbandoned keeps a route whose queue is gone in the state while an exchange of its own is left,
+// so that a destroy still removes that exchange.
+func keepAbandoned(ctx context.Context, s *tfkit.Session, m routeModel, memory routeMemory, resp *resource.ReadResponse) {
+	left, err := s.Change.Abandoned(ctx, append(m.bindings(), memory.retired(m.key())...))
+	if !tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "read the route into %q", m.key().Name) && len(left) > 0 {
+		m.Pending = types.StringValue(pendingQueue)
+		resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+	}
 }
 
 // findPath tells an imported route's path from its queue's bindings. Where they allow several, it

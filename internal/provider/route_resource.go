@@ -111,6 +111,9 @@ func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	memory := routePrivate.Get(ctx, req.Private, diags)
 	o, found := observeQueue(ctx, r.Session, m.key(), m.ID.IsNull(), resp)
+	if resp.State.Raw.IsNull() && !m.Exchange.IsNull() {
+		keepAbandoned(ctx, r.Session, m, memory, resp)
+	}
 	if !found || tfkit.Failed(diags, path.Empty(), refreshRoute(ctx, r.Session, &m, &memory, o), "read the route into %q", m.key().Name) {
 		return
 	}
@@ -144,12 +147,16 @@ func (r *routeResource) update(ctx context.Context, m, prior routeModel, memory 
 	}
 	had := prior.queue(memory.Arguments)
 	route := change.Route{Queue: m.redeclared(had, memory.Arguments, info.Version), Path: m.path()}
-	if isRebuilding(prior.Pending) || len(had.Differences(route.Queue)) > 0 {
-		if err := r.Change.Rebuild(ctx, route.Queue, m.AllowRebuild.ValueBool()); err != nil {
-			return err
-		}
-		memory.Arguments = m.otherArguments(route.Queue)
+	switch {
+	case prior.Pending.ValueString() == pendingQueue:
+		err = r.Client.DeclareQueue(ctx, route.Queue)
+	case isRebuilding(prior.Pending) || len(had.Differences(route.Queue)) > 0:
+		err = r.Change.Rebuild(ctx, route.Queue, m.AllowRebuild.ValueBool())
 	}
+	if err != nil {
+		return err
+	}
+	memory.Arguments = m.otherArguments(route.Queue)
 	old := memory.retired(m.key())
 	old = append(old, topology.Without(prior.bindings(), old)...)
 	// If this apply fails and the configuration goes back, the new path is the one to retire.
