@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -50,6 +51,13 @@ func (c *Client) NewMover(ctx context.Context, vhost string) (*Mover, error) {
 	return m, nil
 }
 
+// Alarmed reports whether a memory or disk alarm blocks publishers. It is advice, and false if the
+// broker does not say: a Mover notices an alarm too, but only after it has taken messages.
+func (c *Client) Alarmed(ctx context.Context) bool {
+	refusal, ok := errors.AsType[*Error](c.request(once(ctx), http.MethodGet, "health/checks/alarms", nil, nil))
+	return ok && strings.Contains(refusal.Reason, "alarms in effect")
+}
+
 // Close disconnects.
 func (m *Mover) Close() {
 	m.out.close()
@@ -87,6 +95,9 @@ type Move struct {
 	// Route names the exchange for a message, which keeps its routing key; "" leaves the message in
 	// From. It sees a whole batch before any of it is published, and an error ends the pass.
 	Route func(*Message) (string, error)
+	// Rescue, if set, is asked about each message of a batch for which Route failed. It names an
+	// exchange for one that must not be handed back.
+	Rescue func(*Message) string
 	// Limit, if above zero, ends the pass once Route has named an exchange for so many messages.
 	Limit int64
 	// Keep, if set, is asked about each message that was skipped or refused. It may name an exchange that
@@ -167,14 +178,26 @@ func (p *pass) run() (err error) {
 		left -= int64(len(batch))
 		var current sent
 		if err == nil {
-			current, err = p.publish(batch)
+			current, err = p.publish(batch, p.Route)
 		}
-		if err = errors.Join(err, p.settle(previous)); err != nil {
+		if err = errors.Join(err, p.settle(previous), p.rescue(batch, current)); err != nil {
 			return err
 		}
 		previous = current
 	}
 	return p.settle(previous)
+}
+
+// rescue moves what Rescue picks from a batch of which nothing was published.
+func (p *pass) rescue(batch []Message, published sent) error {
+	if published != nil || p.Rescue == nil {
+		return nil
+	}
+	picked, err := p.publish(batch, func(m *Message) (string, error) { return p.Rescue(m), nil })
+	if err != nil {
+		return err
+	}
+	return p.settle(picked)
 }
 
 // watched cuts the publishing connection if f gets stuck on it.
@@ -187,14 +210,14 @@ func (p *pass) watched(f func() error) error {
 	return err
 }
 
-func (p *pass) publish(batch []Message) (sent, error) {
+func (p *pass) publish(batch []Message, route func(*Message) (string, error)) (sent, error) {
 	if len(batch) == 0 {
 		return nil, nil
 	}
 	exchanges := make([]string, len(batch))
 	for i := range batch {
 		var err error
-		if exchanges[i], err = p.Route(&batch[i]); err != nil {
+		if exchanges[i], err = route(&batch[i]); err != nil {
 			return nil, err
 		}
 	}

@@ -151,9 +151,10 @@ func checkReply(what string, resp *http.Response) error {
 	}
 	var body struct {
 		Error  string          `json:"error"`
+		Health string          `json:"status"`
 		Reason json.RawMessage `json:"reason"`
 	}
-	if status >= 400 && json.NewDecoder(resp.Body).Decode(&body) == nil && body.Error != "" && body.Reason != nil {
+	if status >= 400 && json.NewDecoder(resp.Body).Decode(&body) == nil && (body.Error != "" || body.Health == "failed") && body.Reason != nil {
 		var reason string
 		if json.Unmarshal(body.Reason, &reason) != nil {
 			reason = string(body.Reason)

@@ -78,6 +78,12 @@ func (b *rebuild) check(ctx context.Context, old topology.Queue, carryMessages b
 		return err
 	}
 	return Together(
+		func() error {
+			if b.client.Alarmed(ctx) {
+				return b.refusal("cannot take messages", "The broker has a memory or disk alarm, which blocks publishers. Clear the alarm first.")
+			}
+			return nil
+		},
 		func() error { return b.checkNeighbours(ctx) },
 		func() error { return b.checkHeld(ctx, old) },
 		func() error {

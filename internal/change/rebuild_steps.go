@@ -144,6 +144,12 @@ func (b *rebuild) move(ctx context.Context, from topology.Queue) (p passed, err 
 	if err != nil {
 		return p, err
 	}
+	var limits topology.Effective
+	if from.Type == topology.Quorum && depth.Ready > 0 {
+		if limits, err = b.inForce(ctx, from); err != nil {
+			return p, err
+		}
+	}
 	lastLog := time.Time{}
 	p.Moved, err = b.mover.Move(ctx, broker.Move{
 		From: from, Count: depth.Ready, StopWhenRefused: true,
@@ -155,6 +161,16 @@ func (b *rebuild) move(ctx context.Context, from topology.Queue) (p passed, err 
 			}
 			p.direct = p.direct || m.Exchange() == ""
 			return b.scratch.Exchange, nil
+		},
+		// A refusal hands messages back, which would drop those that are on their last delivery.
+		Rescue: func(m *broker.Message) string {
+			if limit, ok := limits.Limit(topology.DeliveryLimit); !ok || m.Returned() < limit {
+				return ""
+			}
+			if !b.me.May(m) {
+				m.Disown()
+			}
+			return b.scratch.Exchange
 		},
 		Progress: func(m broker.Moved) {
 			if time.Since(lastLog) > 2*time.Second || m.Messages == depth.Ready {
