@@ -85,7 +85,7 @@ func (r *ladderResource) Create(ctx context.Context, req resource.CreateRequest,
 	if tfkit.Failed(diags, path.Empty(), err, "create retry ladder %q", l.Name) && !errors.Is(err, change.ErrLeftBehind) {
 		return
 	}
-	m.QueueType = types.StringValue(string(l.Type))
+	m.QueueType, m.ForceDestroy = types.StringValue(string(l.Type)), guardedIfTainted(m.ForceDestroy, err)
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	diags.Append(resp.State.Set(ctx, &m)...)
 }

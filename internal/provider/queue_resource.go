@@ -205,7 +205,7 @@ func (m *plainQueueModel) Create(ctx context.Context, c tfkit.Call) error {
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Create, tfkit.OtherTimeout, c.Diags)
 	defer cancel()
 	declared := m.queue() // With no type, as an application would declare it.
-	return c.Change.CreateQueue(ctx, declared, nil, func() error {
+	err := c.Change.CreateQueue(ctx, declared, nil, func() error {
 		q, err := m.check(ctx, c)
 		m.Type, m.Pending = types.StringValue(string(q.Type)), types.StringNull()
 		if err == nil && c.Diags.HasError() {
@@ -213,6 +213,8 @@ func (m *plainQueueModel) Create(ctx context.Context, c tfkit.Call) error {
 		}
 		return err
 	})
+	m.ForceDestroy = guardedIfTainted(m.ForceDestroy, err)
+	return err
 }
 
 func (m *plainQueueModel) Update(ctx context.Context, c tfkit.Call, prior plainQueueModel) error {
