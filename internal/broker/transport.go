@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -121,9 +123,27 @@ func (t *transport) do(ctx context.Context, req *http.Request) (*http.Response, 
 	}
 	if err := checkReply(what, resp); err != nil {
 		_ = resp.Body.Close()
+		if refusal, ok := errors.AsType[*Error](err); ok {
+			refusal.Reason = t.redact(refusal.Reason, req.Header.Get("Authorization"))
+		}
 		return nil, err
 	}
 	return resp, nil
+}
+
+// minSecret is the length below which a header's value is a word like "true", which a reason may need.
+const minSecret = 8
+
+// redact is for a gateway whose errors have the broker's shape and quote the request's headers.
+func (t *transport) redact(text, authorization string) string {
+	for _, value := range append(slices.Collect(maps.Values(t.cfg.Headers)), authorization) {
+		for word := range strings.FieldsSeq(value) {
+			if len(word) >= minSecret {
+				text = strings.ReplaceAll(text, word, "(redacted)")
+			}
+		}
+	}
+	return text
 }
 
 func withoutURL(err error) error {
