@@ -95,8 +95,13 @@ func (v *Vhost) NewUser(tags string) *url.Userinfo {
 	name, password := "tf-test-"+strings.ToLower(rand.Text()[:10]), rand.Text()
 	v.API("PUT", "users/"+name, JSON{"password": password, "tags": tags})
 	v.API("PUT", "permissions/%v/"+name, JSON{"configure": ".*", "write": ".*", "read": ".*"})
-	v.t.Cleanup(func() { _, _, _ = v.request("DELETE", "users/"+name, nil) })
+	v.DeleteAfterTest("users/" + name)
 	return url.UserPassword(name, password)
+}
+
+// DeleteAfterTest deletes what a management path names after the test, if it is still there.
+func (v *Vhost) DeleteAfterTest(path string) {
+	v.t.Cleanup(func() { _, _, _ = v.request("DELETE", path, nil) })
 }
 
 // Config returns the client settings for the administrator.

@@ -8,11 +8,6 @@ import (
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
 
-type vhostEntry struct {
-	Name             string `json:"name"`
-	DefaultQueueType string `json:"default_queue_type"`
-}
-
 // DefaultQueueType returns the type that a durable queue gets in the vhost when its declaration
 // names none. It reads the vhost list, since only administrators may read a single vhost.
 func (c *Client) DefaultQueueType(ctx context.Context, vhost string) (topology.QueueType, error) {

@@ -34,6 +34,12 @@ type View struct {
 	toExchange index[[]topology.Binding]
 	from       index[[]topology.Binding]
 
+	vhosts           index[topology.Vhost]
+	users            index[topology.User]
+	permissions      index[topology.Permissions]
+	topicPermissions index[[]topology.TopicPermission]
+	parameters       index[topology.Parameter]
+
 	queueLists    memo[string, []topology.Queue]
 	exchangeLists memo[string, []topology.Exchange]
 	bindingLists  memo[string, []topology.Binding]

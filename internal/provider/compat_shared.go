@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
@@ -47,4 +49,47 @@ func reportLeniently(diags *diag.Diagnostics, problems topology.Problems, at fun
 		}
 		tfkit.Report(diags, topology.Problems{p}, errorsFrom, at)
 	}
+}
+
+// globalModel is the start of the model of an object that is in no vhost.
+type globalModel struct {
+	ID   types.String `tfsdk:"id"`
+	Name types.String `tfsdk:"name"`
+}
+
+func (m globalModel) ImportID() types.String { return m.Name }
+
+// limitAttribute returns a limit of a vhost or a user. It is a string, in which "" is no limit.
+func limitAttribute(description string) schema.StringAttribute {
+	return tfkit.OptionalText("", description, tfkit.Rule(func(text string) topology.Problems {
+		if _, ok := topology.AsInteger(text).Int(); !ok && text != "" {
+			return topology.Problems{{Kind: topology.Refused, Summary: "Invalid limit", Detail: fmt.Sprintf("%q is not a whole number. Write one, or leave it unset for no limit.", text)}}
+		}
+		return nil
+	}))
+}
+
+func limitValue(limit types.String) topology.Value {
+	if limit.ValueString() == "" {
+		return ""
+	}
+	return topology.AsInteger(limit.ValueString())
+}
+
+// limitText returns a limit from the broker, spelt as before if it has not changed.
+func limitText(v topology.Value, prior types.String) types.String {
+	if tfkit.Known(prior) && limitValue(prior) == v {
+		return prior
+	}
+	return types.StringValue(string(v))
+}
+
+// leftOnBroker turns change.ErrOwnAccess into a warning.
+func leftOnBroker(err error, label string, diags *diag.Diagnostics) error {
+	if !errors.Is(err, change.ErrOwnAccess) {
+		return err
+	}
+	diags.AddWarning("Left on the broker: "+label,
+		"The provider logs in as this user, and would lock itself out in the middle of the apply. The resource has left the state. To remove it from the broker too, do so as another user.")
+	return nil
 }

@@ -29,6 +29,11 @@ type contract struct {
 	prepare func(v *acctest.Vhost, name string)
 	// remove deletes the resource of that name behind Terraform's back.
 	remove func(v *acctest.Vhost, name string)
+	// global puts the vhost's name before each name, for objects that tests would otherwise share.
+	global bool
+	// secret is set if the CLI leaves a required, sensitive value out of generated configuration.
+	// The objects are then imported into body.
+	secret bool
 }
 
 const identityByName = `{ vhost = %[1]s, name = %[2]s }`
@@ -96,29 +101,52 @@ func TestAccContract(t *testing.T) {
 			v, w := start(t)
 			c := contracts[kind]
 			inputs := ""
-			for i, name := range oddNames {
+			for i := range oddNames {
+				name := c.name(v, i)
 				inputs += fmt.Sprintf("{ vhost = local.vhost, name = %s, key = %s, ttl = \"90 s\", n = 7 },", acctest.Quote(name), acctest.Quote(oddKeys[i]))
 				if c.prepare != nil {
 					c.prepare(v, name)
 				}
 			}
 			before := v.Objects()
-			ids, _ := w.Write(`resource "terraform_data" "in" { input = [%s] }
+			config := fmt.Sprintf(`resource "terraform_data" "in" { input = [%s] }
 				locals { in = terraform_data.in.output }
 				resource %q "it" {
 					count = %d
 					%s
 				}
-				output "ids" { value = %[2]s.it[*].id }`, inputs, kind, len(oddNames), c.body).Converge().Outputs["ids"].List()
+				output "ids" { value = %[2]s.it[*].id }`, inputs, kind, len(oddNames), c.body)
+			ids, _ := w.Write(config).Converge().Outputs["ids"].List()
 
-			c.wantCleanImport(t, v, kind, ids)
+			if c.secret {
+				wantImportInto(v, strings.Replace(config, "terraform_data.in.output", "["+inputs+"]", 1), kind, ids)
+			} else {
+				c.wantCleanImport(t, v, kind, ids)
+			}
 
-			c.remove(v, oddNames[0])
+			c.remove(v, c.name(v, 0))
 			w.Converge().Changes("create " + kind + ".it[0]")
 			w.Destroy().OK()
 			v.WantObjects(before...)
 		})
 	}
+}
+
+func (c contract) name(v *acctest.Vhost, i int) string {
+	if c.global {
+		return v.Name + oddNames[i]
+	}
+	return oddNames[i]
+}
+
+// wantImportInto imports the objects into the same configuration in another workspace, and requires no change.
+func wantImportInto(v *acctest.Vhost, config, kind string, ids []topology.Value) {
+	want := []string{"create terraform_data.in"}
+	for i, id := range ids {
+		config += fmt.Sprintf("\nimport {\n to = %s.it[%d]\n id = %s\n}", kind, i, acctest.Quote(id.Spelling()))
+		want = append(want, fmt.Sprintf("import %s.it[%d]", kind, i))
+	}
+	acctest.NewWorkspace(v).Write(config).Plan().OK().Changes(want...)
 }
 
 // wantCleanImport imports the objects into another workspace, and requires that the configuration
@@ -131,7 +159,7 @@ func (c contract) wantCleanImport(t *testing.T, v *acctest.Vhost, kind string, i
 		text, _ := id.Text()
 		by := "id = " + acctest.Quote(text)
 		if i == 0 && c.identity != "" && !acctest.IsTofu() {
-			by = "identity = " + strings.NewReplacer("%[1]s", acctest.Quote(v.Name), "%[2]s", acctest.Quote(oddNames[i])).Replace(c.identity)
+			by = "identity = " + strings.NewReplacer("%[1]s", acctest.Quote(v.Name), "%[2]s", acctest.Quote(c.name(v, i))).Replace(c.identity)
 		}
 		blocks += fmt.Sprintf("import {\n provider = rabbitmq\n to = %s.i%d\n %s\n}\n", kind, i, by)
 		want = append(want, fmt.Sprintf("import %s.i%d", kind, i))

@@ -50,8 +50,10 @@ func (p *rabbitmqProvider) Functions(context.Context) []func() function.Function
 
 func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
-		newBindingResource(), newExchangeResource(), newQueueResource(),
 		func() resource.Resource { return &ladderResource{} },
+		newBindingResource(), newExchangeResource(), newQueueResource(), newPolicyResource(), newOperatorPolicyResource(),
+		newVhostResource(), newUserResource(), newPermissionsResource(), newTopicPermissionsResource(),
+		newShovelResource(), newFederationUpstreamResource(),
 		func() resource.Resource { return &routeResource{} },
 		func() resource.Resource { return &ttlPolicyResource{} },
 		func() resource.Resource { return &ttlQueueResource{} },
@@ -60,6 +62,7 @@ func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource
 
 func (p *rabbitmqProvider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
+		newDefaultUserDataSource(), newExchangeDataSource(), newUserDataSource(), newVhostDataSource(),
 		func() datasource.DataSource { return &queueDataSource{} },
 		func() datasource.DataSource { return &auditDataSource{} },
 	}

@@ -85,11 +85,18 @@ func (m *plainQueueModel) Validate(diags *diag.Diagnostics) {
 	m.Settings[0].validate(m.path(""), diags)
 	q := m.queue()
 	problems := topology.CheckQueue(q, topology.Version{})
-	// Plugins add types, and name them after their modules.
-	if q.Type != "" && !strings.HasPrefix(string(q.Type), "rabbit_") {
-		problems = append(problems, topology.CheckChoice(topology.ArgQueueType, string(q.Type), "classic", "quorum", "stream")...)
+	if q.Type != "" {
+		problems = append(problems, checkQueueType(topology.ArgQueueType, string(q.Type))...)
 	}
 	reportLeniently(diags, problems, m.path)
+}
+
+func checkQueueType(field, kind string) topology.Problems {
+	// Plugins add types, and name them after their modules.
+	if strings.HasPrefix(kind, "rabbit_") {
+		return nil
+	}
+	return topology.CheckChoice(field, kind, "classic", "quorum", "stream")
 }
 
 // check applies the rules that depend on the broker's version or the vhost, and returns the queue with its type.

@@ -3,6 +3,7 @@ package topology
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -43,6 +44,28 @@ func asSetting(key, text string, integer bool) Value {
 // AsExchangeArgument is the Typing of exchange arguments.
 func AsExchangeArgument(key, text string) Value {
 	return asSetting(key, text, key == "x-recent-history-length")
+}
+
+// AsPolicyKey is the Typing of a policy's definition. A key that holds no name, such as a plugin's, gets an integer if it reads as one.
+func AsPolicyKey(key, text string) Value {
+	names := []string{"-exchange", "routing-key", "-upstream", "-upstream-set", "-pattern"}
+	v := asSetting(key, text, !slices.ContainsFunc(names, func(suffix string) bool { return strings.HasSuffix(key, suffix) }))
+	if key != "ha-params" || !v.Is(text) {
+		return v
+	}
+	var nodes []Value
+	for node := range strings.SplitSeq(text, ",") {
+		nodes = append(nodes, String(node))
+	}
+	return List(nodes)
+}
+
+// AsMessageProperty is the Typing of the properties that a shovel sets on messages.
+func AsMessageProperty(key, text string) Value {
+	if key == "durable" && (text == "true" || text == "false") {
+		return Value(text)
+	}
+	return asSetting(key, text, slices.Contains([]string{"delivery_mode", "priority", "timestamp", "ttl", "creation_time", "absolute_expiry_time", "group_sequence"}, key))
 }
 
 // Typed returns a table of strings with its values typed. Unknown values stay so.
