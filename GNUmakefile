@@ -64,7 +64,7 @@ define copy-to-mirror
 done
 endef
 
-.PHONY: bench build mirror install test testacc demo lint docs docs-check release-snapshot namespace
+.PHONY: bench build mirror install test testacc test-faults test-cluster demo lint docs docs-check release-snapshot namespace
 # Go and install-tool know best whether these are current.
 .PHONY: $(withbroker) $(terraform) $(tofu) $(golangci-lint) $(goreleaser) $(tfplugindocs)
 
@@ -90,6 +90,15 @@ test: $(cli) $(withbroker)
 broker-packages = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}} ' ./... | grep '/internal/acctest ' | cut -d ' ' -f 1)
 testacc: PKGS = $(or $(broker-packages),$(error no package's tests import internal/acctest))
 testacc: test
+
+# These start nodes of their own, so they need micromamba. test-faults also tries every fault at
+# every request, where test lets the faults take turns.
+test-faults: PKGS = ./internal/acctest/...
+test-faults: TESTARGS += -tags faults
+test-faults: test
+
+test-cluster:
+	go test -count 1 -parallel 12 -timeout $(TIMEOUT) -tags cluster -run TestCluster ./internal/acctest/faults $(TESTARGS)
 
 # make bench CYRILGDN=/path/to/their/binary BENCH=Services/100-loopback ROUNDS=3
 BENCH ?= .

@@ -1,0 +1,108 @@
+//go:build unix && cluster
+
+package faults
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest/testbroker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+)
+
+// roundRobin sends each request to the next node, and answers 502 for one that is down.
+func roundRobin(t *testing.T, nodes []*testbroker.Node) fault {
+	var proxies []http.Handler
+	for _, node := range nodes {
+		u, err := url.Parse(node.Endpoint)
+		must(t, err)
+		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: u.Scheme, Host: u.Host})
+		proxy.ErrorLog = log.New(io.Discard, "", 0)
+		proxies = append(proxies, proxy)
+	}
+	var turn atomic.Int64
+	return func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		proxies[int(turn.Add(1))%len(proxies)].ServeHTTP(w, r)
+	}
+}
+
+// TestCluster runs its cases in turn on three nodes.
+func TestCluster(t *testing.T) {
+	nodes := startNodes(t, testbroker.Options{Nodes: 3})
+	t.Run("round robin", func(t *testing.T) {
+		for name, s := range map[string]subject{"classic": ttlQueue("classic"), "quorum": ttlQueue("quorum"), "route": route, "ladder": ladder} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				v := vhostOn(t, nodes[0])
+				balancer := acctest.HTTPProxy(t, v.Endpoint, roundRobin(t, nodes))
+				for _, node := range nodes {
+					s.liveThrough(t, v, object{"endpoint": balancer.String(), "amqp_endpoint": node.AMQPEndpoint})
+				}
+			})
+		}
+	})
+	t.Run("a node dies in a rebuild", func(t *testing.T) { testNodeDies(t, nodes) })
+	t.Run("no leader", func(t *testing.T) { testNoLeader(t, nodes) })
+}
+
+func testNodeDies(t *testing.T, nodes []*testbroker.Node) {
+	v, s, victim := vhostOn(t, nodes[0]), ttlQueue("quorum"), nodes[2]
+	d := filled(t, v, s)
+	// The victim makes the holding queues, so it leads them, and it carries the messages.
+	g := newGate(t, acctest.NewVhostOn(t, victim.Endpoint, victim.AMQPEndpoint))
+	balance, swap, killed := roundRobin(t, nodes), once(http.MethodDelete, "/q"), atomic.Bool{}
+	g.set(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if swap(r) {
+			victim.Kill()
+			killed.Store(true)
+		}
+		if killed.Load() {
+			balance(w, r, next)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
+	d.settings = object{"endpoint": g.String(), "amqp_endpoint": victim.AMQPEndpoint, "max_retries": 10}
+	stop := v.KeepPublishing("amq.topic", "kept", 20*time.Millisecond)
+	defer stop()
+	wantError(t, d.apply(s.second), "is unfinished", "Apply again")
+	d.settings["amqp_endpoint"] = nodes[1].AMQPEndpoint
+	d.converge(s.second)
+	wantRebuilt(v, append(stop(), backlog...))
+	must(t, victim.Start(t.Context()))
+}
+
+func testNoLeader(t *testing.T, nodes []*testbroker.Node) {
+	last := vhostOn(t, nodes[2])
+	last.API("PUT", "queues/%v/classic", object{"durable": true})
+	last.API("PUT", "queues/%v/alone", object{"durable": true, "arguments": object{"x-queue-type": "quorum", "x-quorum-initial-group-size": 1}})
+	last.API("PUT", "queues/%v/replicated", object{"durable": true, "arguments": object{"x-queue-type": "quorum"}})
+	queues := []string{"classic", "alone", "replicated"}
+	drivers := map[string]*driver{}
+	for _, name := range queues {
+		last.Publish("", name, backlog...)
+		d := newDriver(t, last, "rabbitmq_ttl_queue")
+		d.settings = object{"endpoint": nodes[0].Endpoint, "amqp_endpoint": nodes[0].AMQPEndpoint}
+		d.state = d.value(d.schema(), object{"id": name, "name": name, "vhost": last.Name})
+		drivers[name] = d
+	}
+
+	must(t, nodes[2].Stop(t.Context()))
+	wantError(t, drivers["classic"].apply(nil), "node may be down")
+	wantError(t, drivers["alone"].apply(nil), "has no leader")
+	wantError(t, drivers["replicated"].apply(nil), "still holds 5 messages")
+	nodes[1].Kill()
+	wantError(t, drivers["replicated"].apply(nil), "has no leader")
+
+	must(t, change.Each(nodes[1:], func(n *testbroker.Node) error { return n.Start(t.Context()) }))
+	for _, name := range queues {
+		last.WantMessages(name, backlog...)
+	}
+}

@@ -1,0 +1,100 @@
+package faults
+
+import (
+	"net/url"
+	"testing"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
+)
+
+func login(user *url.Userinfo) object {
+	password, _ := user.Password()
+	return object{"username": user.Username(), "password": password}
+}
+
+func permit(v *acctest.Vhost, user *url.Userinfo, configure, write, read string) {
+	v.API("PUT", "permissions/%v/"+user.Username(), object{"configure": configure, "write": write, "read": read})
+}
+
+// TestAccLeastPrivilege holds the guide's table of permissions to the broker.
+func TestAccLeastPrivilege(t *testing.T) {
+	t.Parallel()
+	const own, withSource = `^q(\.tf-rebuild.*)?$`, `^(q(\.tf-rebuild.*)?|amq\.topic)$`
+	for name, c := range map[string]struct {
+		subject
+		configure, write, read string
+	}{
+		"classic queue": {ttlQueue("classic"), own, own, withSource},
+		"quorum queue":  {ttlQueue("quorum"), own, own, withSource},
+		"route":         {route, "^(dead|dlx2?)$", "^dead$", "^dlx2?$"},
+		"ladder":        {ladder, `^work\.`, `^work\.`, `^work\.`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := acctest.NewVhost(t)
+			user := v.NewUser("management")
+			permit(v, user, c.configure, c.write, c.read)
+			c.liveThrough(t, v, login(user))
+		})
+	}
+}
+
+func TestAccPoliciesNeedThePolicymakerTag(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	d := newDriver(t, v, "rabbitmq_ttl_policy")
+	policy := object{"name": "p", "pattern": "^q", "message_ttl": "1h"}
+	d.settings = with(d.settings, login(v.NewUser("management")))
+	wantError(t, d.apply(policy), "401", "policymaker")
+
+	user := v.NewUser("policymaker")
+	permit(v, user, "^$", "^$", "^$")
+	d.settings = with(d.settings, login(user))
+	for _, attributes := range []object{policy, with(policy, object{"message_ttl": "2h"}), nil} {
+		d.converge(attributes)
+	}
+	v.WantObjects()
+}
+
+func TestAccADeniedCheckNeverPasses(t *testing.T) {
+	t.Parallel()
+	v, s := acctest.NewVhost(t), ttlQueue("quorum")
+	d, user := filled(t, v, s), v.NewUser("management")
+	admin := d.settings
+	d.settings = with(admin, login(user))
+
+	permit(v, user, ".*", ".*", "^amq")
+	wantError(t, d.apply(s.second), "401", "lacks the configure, write or read permission")
+	v.API("DELETE", "permissions/%v/"+user.Username(), nil)
+	wantError(t, d.apply(s.first), "401", "needs permissions on the vhost")
+	d.noRefresh = true
+	wantError(t, d.apply(nil), "401", "needs permissions on the vhost")
+
+	// Without live counts, the guard goes by statistics.
+	d.settings = with(admin, object{"amqp_endpoint": (&url.URL{Scheme: "amqp", User: user, Host: v.AMQPEndpoint.Host}).String()})
+	wantError(t, d.apply(nil), "still holds 5 messages")
+	v.WantMessages("q", backlog...)
+}
+
+func TestAccDataSourcesNeedOnlyAccessToTheVhost(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	v.API("PUT", "queues/%v/q", object{"durable": true, "arguments": object{"x-message-ttl": 1000}})
+	v.API("PUT", "policies/%v/p", object{"pattern": "q", "definition": object{"dead-letter-exchange": "missing"}})
+	user := v.NewUser("management")
+	permit(v, user, "^$", "^$", "^$")
+	password, _ := user.Password()
+	w := acctest.NewWorkspace(v)
+	w.Provider(map[string]string{"username": acctest.Quote(user.Username()), "password": acctest.Quote(password)})
+	w.Write(`data "rabbitmq_dead_letter_audit" "a" { vhost = local.vhost }
+		data "rabbitmq_queue" "q" {
+		  vhost = local.vhost
+		  name  = "q"
+		}
+		output "severity" { value = data.rabbitmq_dead_letter_audit.a.findings[0].severity }`)
+	if got := w.Apply().OK().Outputs["severity"]; !got.Is("error") {
+		t.Errorf("the audit's first finding has severity %s", got)
+	}
+	v.API("DELETE", "permissions/%v/"+user.Username(), nil)
+	w.Plan().Fails("rabbitmq_dead_letter_audit", "needs permissions on the vhost")
+}
