@@ -34,10 +34,10 @@ func (s server) GetProviderSchema(ctx context.Context, req *tfprotov6.GetProvide
 	return resp, err
 }
 
-// emptyKeyMatters lists the types in which routing_key = "" differs from unset.
+// emptyKeyMatters lists the types in which routing_key = "" or pattern = "" differs from unset.
 var emptyKeyMatters = []string{"rabbitmq_ttl_queue", "rabbitmq_ttl_policy", "rabbitmq_dead_letter_route"}
 
-// GenerateResourceConfig puts back an empty routing key, which Terraform and the framework turn into null.
+// GenerateResourceConfig puts back an empty routing key or pattern, which Terraform and the framework turn into null.
 func (s server) GenerateResourceConfig(ctx context.Context, req *tfprotov6.GenerateResourceConfigRequest) (*tfprotov6.GenerateResourceConfigResponse, error) {
 	resp, err := s.frameworkServer.GenerateResourceConfig(ctx, req)
 	if err != nil || resp.Config == nil || !slices.Contains(emptyKeyMatters, req.TypeName) {
@@ -57,7 +57,7 @@ func (s server) GenerateResourceConfig(ctx context.Context, req *tfprotov6.Gener
 		return nil, err
 	}
 	config, err = tftypes.Transform(config, func(at *tftypes.AttributePath, v tftypes.Value) (tftypes.Value, error) {
-		if !v.IsNull() || at.LastStep() != tftypes.AttributeName("routing_key") {
+		if step := at.LastStep(); !v.IsNull() || step != tftypes.AttributeName("routing_key") && step != tftypes.AttributeName("pattern") {
 			return v, nil
 		}
 		original, _, err := tftypes.WalkAttributePath(state, at)

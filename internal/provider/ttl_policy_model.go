@@ -85,19 +85,10 @@ func (m *ttlPolicyModel) refresh(p topology.Policy) {
 	m.AllowOverlap, m.ForceDestroy = tfkit.OrFalse(m.AllowOverlap), tfkit.OrFalse(m.ForceDestroy)
 }
 
-// otherKeys returns the keys of a policy that rabbitmq_ttl_policy has no attribute for.
-func otherKeys(p topology.Policy) []string {
-	others := p.Definition.With(nil)
-	for setting := range p.Settings() {
-		delete(others, setting.Key())
-	}
-	return others.Keys()
-}
-
 // notTTLPolicy says why rabbitmq_ttl_policy cannot stand for the policy, if it cannot.
 func notTTLPolicy(p topology.Policy) error {
 	cause := ""
-	switch others := otherKeys(p); {
+	switch others := p.OtherKeys(); {
 	case len(others) > 0:
 		cause = "It also sets " + strings.Join(others, ", ") + ", which the next change would remove."
 	case p.ApplyTo == topology.ApplyToExchanges:

@@ -87,6 +87,9 @@ func (r *ttlPolicyResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 		planPolicyRemoval(ctx, r.Session, prior.policy(), prior.guard(), diags)
 		return
 	}
+	if exists && !refreshedSinceMove(prior.ID, diags) {
+		return
+	}
 	m.keepSpelling(prior.settingsModel)
 	m.ID = tfkit.PlanID(m.Vhost, m.Name)
 	if tfkit.OK(diags, resp.Plan.Set(ctx, &m)) && m.reachKnown() {
@@ -125,7 +128,7 @@ func (r *ttlPolicyResource) Read(ctx context.Context, req resource.ReadRequest, 
 		return
 	}
 	m.refresh(p)
-	if others := otherKeys(p); len(others) > 0 {
+	if others := p.OtherKeys(); len(others) > 0 {
 		diags.AddWarning(fmt.Sprintf("Policy %q has keys that were added elsewhere", p.Name),
 			"rabbitmq_ttl_policy has no attribute for "+strings.Join(others, ", ")+", so its next update removes them. Use rabbitmq_policy to keep them.")
 	}

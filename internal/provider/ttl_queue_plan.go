@@ -33,6 +33,9 @@ func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
 		return
 	}
+	if exists && !refreshedSinceMove(prior.ID, diags) {
+		return
+	}
 	m.plan(config, prior)
 	if !tfkit.OK(diags, resp.Plan.Set(ctx, &m)) || !r.Advising() || !tfkit.Known(m.Vhost) {
 		return

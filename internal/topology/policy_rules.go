@@ -115,3 +115,8 @@ func (ps *Problems) policyKey(key string, p Policy, v Version) {
 		}
 	}
 }
+
+// OtherKeys returns the keys of the definition that are not a Setting.
+func (p Policy) OtherKeys() []string {
+	return slices.DeleteFunc(p.Definition.Keys(), func(key string) bool { return slices.Contains(AllSettings, Setting(key)) })
+}

@@ -1,0 +1,8 @@
+list "rabbitmq_exchange" "all" {
+  provider = rabbitmq
+  limit    = 10000
+
+  config {
+    vhost = "/"
+  }
+}

@@ -1,0 +1,8 @@
+list "rabbitmq_ttl_policy" "all" {
+  provider = rabbitmq
+  limit    = 10000
+
+  config {
+    vhost = "/"
+  }
+}

@@ -1,0 +1,4 @@
+import {
+  to       = rabbitmq_ttl_policy.orders
+  identity = { vhost = "/", name = "orders" }
+}
