@@ -18,7 +18,7 @@ func (a *analysis) expected(s *source) []arrival {
 	if len(links) == 0 && !s.open {
 		return []arrival{{keys: exactKey(s.Name)}}
 	}
-	var arrivals []arrival
+	arrivals := make([]arrival, 0, len(links)+1)
 	if s.open {
 		arrivals = append(arrivals, arrival{anyKey, true})
 	}
@@ -78,30 +78,48 @@ func (a *analysis) spread(sources []*source) {
 	}
 	type followed struct {
 		*fate
-		loose bool
+		loose, atLeastOnce bool
 	}
 	done, known := map[followed]bool{}, map[flow]bool{}
 	hasRelay := memoize(func(q *queue) bool { return slices.ContainsFunc(q.links, a.isRelay) })
+	passOn := memoize(func(o *outcome) []*queue {
+		return slices.DeleteFunc(slices.Clone(o.may), func(q *queue) bool { return a.source(q).target == nil || a.source(q).rekeys })
+	})
+	fed := map[*outcome]*source{}
 	for i := 0; i < len(flows); i++ {
 		from := flows[i]
 		f := a.fate(from.source, from.keys)
-		if done[followed{f, from.loose}] {
+		way := followed{f, from.loose, from.settings.AtLeastOnce()}
+		if done[way] {
 			continue
 		}
-		done[followed{f, from.loose}] = true
+		done[way] = true
 		for _, t := range f.trials {
-			for _, q := range t.may {
-				if a.feeder[q] == nil && t.covers(from.likelyReasons()...) {
-					a.feeder[q] = from.source
-				}
-				next := flow{a.source(q), arrival{exactKey(t.key), from.loose}}
-				if next.target != nil && !next.rekeys && !known[next] && (t.key == q.Name || hasRelay(q)) {
+			if t.covers(from.likelyReasons()...) && from.betterFeeder(fed[t.outcome]) {
+				fed[t.outcome] = from.source
+				a.feed(from.source, t.may)
+			}
+			for _, q := range passOn(t.outcome) {
+				if next := (flow{a.source(q), arrival{exactKey(t.key), from.loose}}); !known[next] && (t.key == q.Name || hasRelay(q)) {
 					known[next], flows = true, append(flows, next)
 					a.relayed[q] = append(a.relayed[q], next.arrival)
 				}
 			}
 		}
 	}
+}
+
+func (a *analysis) feed(from *source, queues []*queue) {
+	for _, q := range queues {
+		if from.betterFeeder(a.feeder[q]) {
+			a.feeder[q] = from
+		}
+	}
+}
+
+// betterFeeder reports whether s has more to lose than other, which may be nil, when a queue refuses its dead letters.
+func (s *source) betterFeeder(other *source) bool {
+	return other == nil || other.settings.AtLeastOnce() && !s.settings.AtLeastOnce()
 }
 
 // example is a trial of a dead letter that a queue is expected to produce.

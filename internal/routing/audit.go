@@ -28,13 +28,18 @@ type analysis struct {
 	// relayed holds the keys that dead letters bring to a queue which passes them on unchanged.
 	relayed map[*queue][]arrival
 	// feeder holds, for each queue that takes dead letters, one queue that they come from.
-	feeder   map[*queue]*source
-	misspelt func(argument string) string
+	feeder map[*queue]*source
+
+	// These remember answers that many queues share.
+	misspelt      func(argument string) string
+	copies        func(*outcome) []string
+	transientPart func(*outcome) string
 }
 
 func newAnalysis(g *graph) *analysis {
 	return &analysis{
 		router: newRouter(g, auditSamples), relayed: map[*queue][]arrival{}, feeder: map[*queue]*source{},
+		copies: memoize((*outcome).copies), transientPart: memoize((*outcome).transientPart),
 		misspelt: memoize(func(argument string) string {
 			meant, _ := topology.MisspeltArgument(argument)
 			return meant

@@ -117,8 +117,17 @@ var auditCases = map[string]struct {
 	"dead letters expire": {withRoute("fanout", "", ttl, 5).queue("q", dlx, "x"), "dead:dead_letter_queue_expires"},
 	"their queue expires": {withRoute("fanout", "", "x-expires", 5000).queue("q", dlx, "x"), "dead:dead_letter_queue_expires"},
 	"their queue fills":   {withRoute("fanout", "", "x-max-length", 5).queue("q", dlx, "x"), "dead:dead_letter_queue_fills"},
-	"copies":              {withRoute("fanout", "").queue("more").bind("x", "more", "").queue("q", dlx, "x"), "q:copied"},
-	"transient route":     {withRoute("fanout", "").last(func(q *topology.Queue) { q.Durable = false }).queue("q", dlx, "x"), "q:route_not_durable"},
+	"refused at-least-once": {
+		withRoute("fanout", "").quorum("work", dlx, "x", "x-max-length", 5, "x-overflow", "reject-publish").
+			quorum("a", dlx, "", dlk, "work", "x-overflow", "reject-publish", "x-dead-letter-strategy", "at-least-once"), "",
+	},
+	"refused at-most-once": {
+		withRoute("fanout", "").quorum("work", dlx, "x", "x-max-length", 5, "x-overflow", "reject-publish").
+			quorum("a", dlx, "", dlk, "work", "x-overflow", "reject-publish", "x-dead-letter-strategy", "at-least-once").queue("b", dlx, "", dlk, "work"),
+		"work:dead_letter_queue_fills",
+	},
+	"copies":          {withRoute("fanout", "").queue("more").bind("x", "more", "").queue("q", dlx, "x"), "q:copied"},
+	"transient route": {withRoute("fanout", "").last(func(q *topology.Queue) { q.Durable = false }).queue("q", dlx, "x"), "q:route_not_durable"},
 	"transient tap": {
 		withRoute("fanout", "").queue("tap").last(func(q *topology.Queue) { q.Durable = false }).bind("x", "tap", "").queue("q", dlx, "x"), "q:copied",
 	},
@@ -179,5 +188,19 @@ func TestNoDefaultDeliveryLimitBefore4(t *testing.T) {
 	v.Version = topology.Version{Major: 3, Minor: 13}
 	if got := summary(Analyse(v.Snapshot).Findings); got != "" {
 		t.Errorf("found %q", got)
+	}
+}
+
+func TestTheProvidersLadderIsSound(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []topology.QueueType{topology.Classic, topology.Quorum} {
+		v := newVhost().exchange("in", "topic")
+		l := topology.Ladder{Name: "jobs", Delays: []int64{100, 300, 600}, Type: kind, Version: v.Version}
+		layout := l.Layout(topology.Past{})
+		v.Queues, v.Exchanges, v.Bindings = layout.Queues, append(v.Exchanges, layout.Exchanges...), append(layout.Bindings, l.Name.ReturnBinding("", "work"))
+		v.quorum("work", dlx, l.Name.Entry(), ttl, 5, "x-max-length", 5, "x-delivery-limit", 3).bind("in", "work", "job.*")
+		if found := Analyse(v.Snapshot).Findings; len(found) > 0 {
+			t.Errorf("%s: found %+v", kind, found)
+		}
 	}
 }

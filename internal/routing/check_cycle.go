@@ -33,7 +33,7 @@ func (r *router) deaths(from death, q *queue, reasons func(*source) []string) []
 	return found
 }
 
-func (r *router) outcome(d death) outcome {
+func (r *router) outcome(d death) *outcome {
 	if t := r.fate(d.source, exactKey(d.key)).trials[0]; t.reason == "" {
 		return t.outcome
 	}
@@ -75,7 +75,7 @@ func (r *router) wayBack(start death, reasons func(*source) []string) (way []str
 // vanishes reports whether every copy of the dead letter is dropped if no consumer takes it.
 func (r *router) vanishes(d death, history []*queue, steps *int) bool {
 	o := r.outcome(d)
-	if *steps++; *steps > cycleSteps || o.doubt != "" {
+	if *steps++; *steps > cycleSteps || o.doubt != "" || len(o.may) > wideSteps {
 		return false
 	}
 	history = append(history, d.source.queue)

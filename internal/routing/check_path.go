@@ -21,7 +21,7 @@ func (a *analysis) checkPath(r *report, s *source) {
 	if a.checkRouted(r, s, examples) {
 		a.checkCycles(r, s, examples)
 		a.checkDurable(r, s, examples)
-		checkCopies(r, examples)
+		a.checkCopies(r, examples)
 	}
 }
 
@@ -115,7 +115,7 @@ func (a *analysis) checkDurable(r *report, s *source, examples []example) {
 		return
 	}
 	for _, e := range examples {
-		part := e.transientPart()
+		part := a.transientPart(e.outcome)
 		if part != "" && e.delivered != no && a.routeAfterRestart(s.target, s.letter(e)).delivered == no {
 			r.add(RouteNotDurable, "Declare every exchange and queue on the way as durable.",
 				"survives a restart of the broker, but its dead letters' way does not: %s is not durable.", part)
@@ -132,7 +132,7 @@ func (s *source) letter(e example) letter {
 	return letter{key: e.key, queue: s.Name, reason: e.reason}
 }
 
-func (o outcome) transientPart() string {
+func (o *outcome) transientPart() string {
 	for _, x := range o.visited {
 		if x.exists && !x.Durable {
 			return x.String()
@@ -146,22 +146,27 @@ func (o outcome) transientPart() string {
 	return ""
 }
 
-func checkCopies(r *report, examples []example) {
+func (a *analysis) checkCopies(r *report, examples []example) {
 	for _, e := range examples {
 		if len(e.must) < 2 {
 			continue
 		}
-		var names []string
-		for _, q := range e.must {
-			if !topology.IsScratch(q.Name) {
-				names = append(names, q.Name)
-			}
-		}
-		if len(names) > 1 {
-			slices.Sort(names)
+		if names := a.copies(e.outcome); len(names) > 1 {
 			r.add(Copied, "If one copy is meant, give each route a key or an exchange of its own.",
 				"has each dead letter with key %q copied to %d queues: %s.", e.key, len(names), quoted(names))
 			return
 		}
 	}
+}
+
+// copies names the queues that certainly get the dead letter, apart from those of a rebuild.
+func (o *outcome) copies() []string {
+	var names []string
+	for _, q := range o.must {
+		if !topology.IsScratch(q.Name) {
+			names = append(names, q.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

@@ -18,7 +18,7 @@ type trial struct {
 	key string
 	// reason is empty where it makes no difference.
 	reason string
-	outcome
+	*outcome
 }
 
 func (t trial) covers(reasons ...string) bool {

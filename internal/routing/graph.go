@@ -32,6 +32,8 @@ type exchange struct {
 	keys    *trie
 	scanned []*link
 	byQueue map[string][]*link
+	// readsQueue is set if some binding looks at the queue where the message died.
+	readsQueue bool
 }
 
 type queue struct {
@@ -137,6 +139,7 @@ func (g *graph) bind(b topology.Binding) {
 
 func (g *graph) index(l *link) {
 	x := l.from
+	x.readsQueue = x.readsQueue || l.Arguments[headerLastDeathQueue].IsSet()
 	switch name, ok := onlyQueue(l.Arguments); {
 	case x.keys != nil:
 		end := x.keys.node(l.keySet(), &g.nodes)

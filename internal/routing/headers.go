@@ -30,16 +30,25 @@ type letter struct {
 	via topology.Value
 }
 
-func (l letter) header(name string) topology.Value {
-	switch {
-	case name == topology.HeaderLastDeathReason:
-		return topology.String(l.reason)
-	case name == headerLastDeathQueue && l.queue != "":
-		return topology.String(l.queue)
-	case name == headerLastDeathExchange && l.via.IsSet():
-		return l.via
+// has answers whether the dead letter has the header with that value.
+func (l letter) has(name string, want topology.Value) truth {
+	var got string
+	known := false
+	switch name {
+	case topology.HeaderLastDeathReason:
+		got, known = l.reason, true
+	case headerLastDeathQueue:
+		got, known = l.queue, l.queue != ""
+	case headerLastDeathExchange:
+		got, known = l.via.Text()
 	}
-	return topology.Unknown
+	switch {
+	case !known || want == topology.Unknown:
+		return maybe
+	case want.Is(got) || want == "null": // A void argument asks only that the header be there.
+		return yes
+	}
+	return no
 }
 
 // matchHeaders weighs the arguments of a binding from a headers exchange.
@@ -53,13 +62,7 @@ func matchHeaders(arguments topology.Table, l letter) truth {
 		if name == "x-match" || strings.HasPrefix(name, "x-") && !strings.HasSuffix(mode, "-with-x") {
 			continue
 		}
-		match := no
-		switch got := l.header(name); {
-		case got == topology.Unknown || want == topology.Unknown:
-			match = maybe
-		case got == want || want == "null": // A void argument asks only that the header be there.
-			match = yes
-		}
+		match := l.has(name, want)
 		every, some = min(every, match), max(some, match)
 	}
 	if strings.HasPrefix(mode, "any") {

@@ -13,7 +13,7 @@ import (
 // Mermaid draws the dead-letter paths as a flowchart. Queues with findings are coloured and carry
 // the codes; those that neither take nor send dead letters, and have no finding, are left out.
 func (audit Audit) Mermaid() string {
-	d := diagram{analysis: audit.analysis, ids: map[any]string{}, drawn: map[string]bool{}, findings: map[string][]Finding{}}
+	d := diagram{analysis: audit.analysis, ids: map[any]string{}, drawn: map[string]bool{}, followed: map[*outcome]bool{}, findings: map[string][]Finding{}}
 	for _, f := range audit.Findings {
 		d.findings[f.Queue] = append(d.findings[f.Queue], f)
 	}
@@ -35,6 +35,7 @@ type diagram struct {
 	text     strings.Builder
 	ids      map[any]string // By *queue or *exchange.
 	drawn    map[string]bool
+	followed map[*outcome]bool
 	findings map[string][]Finding
 }
 
@@ -54,6 +55,10 @@ func (d *diagram) drawPath(s *source) {
 	d.edge(from, "==>", label, to)
 	examples := d.examples(s)
 	for _, e := range examples {
+		if d.followed[e.outcome] {
+			continue
+		}
+		d.followed[e.outcome] = true
 		for _, next := range e.steps {
 			d.drawStep(next)
 		}
@@ -66,7 +71,7 @@ func (d *diagram) drawPath(s *source) {
 
 func (d *diagram) drawStep(s step) {
 	arrow, label := "-->", ""
-	if s.taken != yes {
+	if s.link != nil && s.taken != yes {
 		arrow = "-.->"
 	}
 	switch {

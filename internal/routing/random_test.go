@@ -195,12 +195,12 @@ func (o Oracle) Predict(name, key, via string) (must, may map[string]int) {
 	must, may = map[string]int{}, map[string]int{}
 	s := o.source(o.queue(name))
 	start := death{s, letter{s.outKey(key), name, o.Reason(name), topology.String(via)}}
-	o.follow(start, nil, must, func(o outcome) []*queue { return o.must })
-	o.follow(start, nil, may, func(o outcome) []*queue { return o.may })
+	o.follow(start, nil, must, func(o *outcome) []*queue { return o.must })
+	o.follow(start, nil, may, func(o *outcome) []*queue { return o.may })
 	return must, may
 }
 
-func (o Oracle) follow(d death, history []*queue, rest map[string]int, targets func(outcome) []*queue) {
+func (o Oracle) follow(d death, history []*queue, rest map[string]int, targets func(*outcome) []*queue) {
 	if d.reason != topology.ReasonRejected {
 		history = append(slices.Clip(history), d.source.queue)
 	}

@@ -13,6 +13,7 @@ type router struct {
 	alternates map[*exchange]*exchange
 	sources    map[*queue]*source
 	fates      map[question]*fate
+	wide       map[ask]*outcome
 	// limit bounds the kinds of key that are tried for one pattern.
 	limit int
 	// needs lists what the router looked at in a partial graph.
@@ -22,7 +23,7 @@ type router struct {
 func newRouter(g *graph, limit int) *router {
 	return &router{
 		graph: g, limit: limit,
-		alternates: map[*exchange]*exchange{}, sources: map[*queue]*source{}, fates: map[question]*fate{},
+		alternates: map[*exchange]*exchange{}, sources: map[*queue]*source{}, fates: map[question]*fate{}, wide: map[ask]*outcome{},
 	}
 }
 
@@ -72,8 +73,36 @@ type stop struct {
 	certain   bool // The dead letter certainly comes by.
 }
 
-func (r *router) route(x *exchange, l letter) outcome {
-	return (&trip{router: r, letter: l}).from(x)
+// ask is a dead letter at an exchange, from any queue, and perhaps with any key.
+type ask struct {
+	exchange *exchange
+	letter
+	anyKey bool
+}
+
+func newAsk(x *exchange, l letter, anyKey bool) ask {
+	if anyKey {
+		l.key = ""
+	}
+	l.queue = ""
+	return ask{x, l, anyKey}
+}
+
+// wideSteps is the number of steps from which an outcome is worth keeping for like dead letters.
+const wideSteps = 16
+
+// route returns an outcome that callers may share, and so must not change.
+func (r *router) route(x *exchange, l letter) *outcome {
+	for _, anyKey := range []bool{true, false} {
+		if o := r.wide[newAsk(x, l, anyKey)]; o != nil {
+			return o
+		}
+	}
+	o := (&trip{router: r, letter: l}).from(x)
+	if len(o.steps) >= wideSteps && !slices.ContainsFunc(o.visited, func(x *exchange) bool { return x.readsQueue }) {
+		r.wide[newAsk(x, l, !slices.ContainsFunc(o.visited, func(x *exchange) bool { return x.keys != nil }))] = &o
+	}
+	return &o
 }
 
 func (r *router) routeAfterRestart(x *exchange, l letter) outcome {

@@ -49,19 +49,33 @@ func BenchmarkAudit(b *testing.B) {
 
 // TestAuditScales counts bytes, which unlike time do not depend on the machine's load. It must not be parallel.
 func TestAuditScales(t *testing.T) {
-	allocated := func(queues int) uint64 {
-		s := largeVhost(queues)
+	allocated := func(s topology.Snapshot, findings int) uint64 {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		audit := Analyse(s)
 		audit.Mermaid()
 		runtime.ReadMemStats(&after)
-		if want := queues / 10 * 4; len(audit.Findings) != want {
-			t.Errorf("%d findings, want %d: %.200s", len(audit.Findings), want, summary(audit.Findings))
+		if len(audit.Findings) != findings {
+			t.Errorf("%d findings, want %d: %.200s", len(audit.Findings), findings, summary(audit.Findings))
 		}
 		return after.TotalAlloc - before.TotalAlloc
 	}
-	if small, large := allocated(1000), allocated(10_000); large > 200e6 || large > 13*small {
+	if small, large := allocated(largeVhost(1000), 400), allocated(largeVhost(10_000), 4000); large > 200e6 || large > 13*small {
 		t.Errorf("1,000 queues allocate %d bytes, and 10,000 allocate %d", small, large)
+	}
+
+	// Here each queue's dead letters may take every binding of one exchange.
+	for _, kind := range []topology.ExchangeType{topology.Headers, topology.Fanout} {
+		crowded := func(queues int) topology.Snapshot {
+			v := newVhost().exchange("x", kind)
+			for i := range queues {
+				name := fmt.Sprint("q", i)
+				v.queue(name, ttl, 5, dlx, "x", dlk, name).queue(name+".dead").bind("x", name+".dead", "", "service", name)
+			}
+			return v.Snapshot
+		}
+		if small, large := allocated(crowded(100), 100), allocated(crowded(1000), 1000); large > 15*small {
+			t.Errorf("100 queues on a %s exchange allocate %d bytes, and 1,000 allocate %d", kind, small, large)
+		}
 	}
 }
