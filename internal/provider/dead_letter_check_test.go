@@ -30,7 +30,7 @@ func TestAccPlanWarnsOfBrokenPaths(t *testing.T) {
 		reasons = ["rejected"]`) +
 		ttlQueue("missing", deadLetterTo("nowhere", "k")) +
 		ttlQueue("covered", "") +
-		ttlQueue("mistyped", routed+`, routing_key = "daed" }`) +
+		ttlQueue("mistyped", routed+`, routing_key = "dead2" }`) +
 		ttlQueue("keyless", routed+"}"+boundTo("amq.topic", "order.*")) +
 		ttlQueue("partly", routed+"}"+boundTo("amq.topic", "*")) +
 		ttlQueue("expiring", "message_ttl = 1000\n dead_letter = rabbitmq_dead_letter_route.rejects.target") +
@@ -39,7 +39,7 @@ func TestAccPlanWarnsOfBrokenPaths(t *testing.T) {
 	r := w.Plan().OK().
 		Warns(`"missing"`, "exchange_missing", `"nowhere"`, "dead_letter =").
 		Warns(`"covered"`, "exchange_missing", `policy "p"`).
-		Warns(`"mistyped"`, "(unroutable)", `key "daed"`, `include "dead"`).
+		Warns(`"mistyped"`, "(unroutable)", `key "dead2"`, `include "dead"`).
 		Warns(`"keyless"`, "(unroutable)", `"order.*"`).
 		Warns(`"partly"`, "some_keys_unroutable").
 		Warns(`"expiring"`, "reason_unroutable", `"expired"`).

@@ -197,7 +197,8 @@ func TestTheProvidersLadderIsSound(t *testing.T) {
 		v := newVhost().exchange("in", "topic")
 		l := topology.Ladder{Name: "jobs", Delays: []int64{100, 300, 600}, Type: kind, Version: v.Version}
 		layout := l.Layout(topology.Past{})
-		v.Queues, v.Exchanges, v.Bindings = layout.Queues, append(v.Exchanges, layout.Exchanges...), append(layout.Bindings, l.Name.ReturnBinding("", "work"))
+		v.Queues, v.Exchanges, v.Bindings = layout.Queues, append(v.Exchanges, layout.Exchanges...), layout.Bindings
+		v.Bindings = append(v.Bindings, l.Name.ReturnBinding("", "work"))
 		v.quorum("work", dlx, l.Name.Entry(), ttl, 5, "x-max-length", 5, "x-delivery-limit", 3).bind("in", "work", "job.*")
 		if found := Analyse(v.Snapshot).Findings; len(found) > 0 {
 			t.Errorf("%s: found %+v", kind, found)

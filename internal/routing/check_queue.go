@@ -48,7 +48,7 @@ func checkDeadLetterQueue(r *report, s, from *source) {
 	const watch = "Watch the queue's length, or remove the limit."
 	switch refuses := s.settings.Overflow() == topology.RejectPublish; {
 	case !s.hasLengthLimit():
-	case refuses && !(routed && from.settings.AtLeastOnce()):
+	case refuses && (!routed || !from.settings.AtLeastOnce()):
 		r.add(DeadLetterQueueFills, watch, "%s, and refuses them beyond %s. %s", takes, s.describeLength(), from.loss())
 	case !routed:
 		r.add(DeadLetterQueueFills, watch, "%s, and discards them beyond %s.", takes, s.describeLength())
