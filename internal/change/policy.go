@@ -85,12 +85,8 @@ func (r *Runner) changePolicy(ctx context.Context, c topology.PolicyChange, g Po
 		if len(open) == 0 {
 			return err
 		}
-		counts, err := r.countBacklogs(ctx, vhost, open)
-		if err != nil {
+		if err := r.refuseLosses(ctx, c, open); err != nil {
 			return err
-		}
-		if stops := losses(c, open, counts); len(stops) > 0 {
-			return stops[max(slices.IndexFunc(stops, func(l loss) bool { return l.certain }), 0)].Problem
 		}
 		for _, e := range open {
 			cleared[e] = true
@@ -150,7 +146,8 @@ func (r *Runner) PreviewPolicy(ctx context.Context, c topology.PolicyChange, g P
 		}
 		return ps, nil
 	}
-	exposures := c.Exposures(s)
+	// The plan may yet make a new dead-letter path, and has a check of its own for those.
+	exposures := slices.DeleteFunc(c.Exposures(s), isRetargeting)
 	counts, err := r.glanceAtBacklogs(ctx, s.Vhost, exposures)
 	if err != nil {
 		return ps, err

@@ -1,10 +1,39 @@
 package change
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/routing"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
+
+// refuseLosses returns a topology.Problem unless the exposures are shown to cost no message.
+func (r *Runner) refuseLosses(ctx context.Context, c topology.PolicyChange, exposures []topology.Exposure) error {
+	if slices.ContainsFunc(exposures, isRetargeting) {
+		s, err := r.client.Snapshot(ctx, c.Policy.Vhost)
+		if err != nil {
+			return err
+		}
+		s.Policies = c.On(s.Policies)
+		broken := map[string]bool{}
+		for _, f := range routing.Analyse(s).Findings {
+			broken[f.Queue] = broken[f.Queue] || f.Code.Severity() == routing.Error
+		}
+		exposures = slices.DeleteFunc(slices.Clone(exposures), func(e topology.Exposure) bool { return isRetargeting(e) && !broken[e.Queue] })
+	}
+	if len(exposures) == 0 {
+		return nil
+	}
+	counts, err := r.countBacklogs(ctx, c.Policy.Vhost, exposures)
+	if stops := losses(c, exposures, counts); err == nil && len(stops) > 0 {
+		return stops[max(slices.IndexFunc(stops, func(l loss) bool { return l.certain }), 0)].Problem
+	}
+	return err
+}
+
+func isRetargeting(e topology.Exposure) bool { return e.Hazard == topology.Retargeted }
 
 // atRisk returns how many messages the exposure would cost, or bytes for topology.OverBytes.
 func (b *backlog) atRisk(e topology.Exposure) (n int64, known bool) {
@@ -98,6 +127,10 @@ var hazardWords = map[topology.Hazard]struct{ unit, effect, remedy string }{
 	topology.OverBytes:  {"queued byte", overLimitEffect, "Drain it below the limit"},
 	topology.NoDeadLettering: {
 		"message", "The messages in %s keep any deadline that they got on arrival, and without a %s they would expire with nowhere to go.", "Drain it, keep dead-lettering",
+	},
+	topology.Retargeted: {
+		"message", "The messages in %s go to the target in force when they die, and with the new %s they would reach no queue.",
+		"Make the new path first, for example by referring to a route's target",
 	},
 	topology.HeldDiscarded: {
 		"undelivered dead letter", "The broker discards the dead letters held in %s once its %s is no longer at-least-once.",

@@ -33,6 +33,8 @@ func TestAccPolicyGuard(t *testing.T) {
 	routed := topology.Settings{topology.MessageTTL: hour, topology.DeadLetterExchange: toDead}
 	rejecting := topology.Settings{topology.MaxLength: topology.Int(1), topology.Overflow: topology.String(topology.RejectPublish)}
 	atMostOnce := topology.Settings{topology.DeadLetterExchange: topology.String("amq.match")}
+	v.DeclareQueue("dead", topology.Classic, nil)
+	v.Bind("amq.topic", "#", "dead")
 	classic, quorum := queueTypes[:1], queueTypes[1:]
 	bodies := []string{"aaaa", "bbbb", "cccc"}
 
@@ -54,6 +56,8 @@ func TestAccPolicyGuard(t *testing.T) {
 		{"bytes that fit", queueTypes, timed, topology.Settings{topology.MaxLengthBytes: topology.Int(12)}, 0, ""},
 		{"lower ttl", queueTypes, timed, topology.Settings{topology.MessageTTL: topology.Int(1)}, 0, ""},
 		{"no dead-lettering", queueTypes, routed, timed, 0, "nowhere to go"},
+		{"new target", queueTypes, routed, topology.Settings{topology.DeadLetterExchange: topology.String("amq.topic")}, 0, ""},
+		{"unbound target", queueTypes, routed, topology.Settings{topology.DeadLetterExchange: topology.String("amq.direct")}, 0, "reach no queue"},
 		{"removal", queueTypes, routed, nil, 0, "would drop 3 messages"},
 		{"removal under a consumer", queueTypes, routed, nil, 3, "would drop 3 messages"},
 		{"removal of a ttl", queueTypes, timed, nil, 0, ""},
@@ -177,18 +181,13 @@ func TestAccAPolicyOverManyQueuesCostsAFewRequests(t *testing.T) {
 		v.DeclareQueue(name, queueTypes[i/40], nil)
 	}
 	var requests atomic.Int64
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: v.Endpoint.Scheme, Host: v.Endpoint.Host})
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	ctx := context.Background()
+	r := behind(t, v, func(req *http.Request) {
 		// Statistics are polled once a second, for as long as the broker takes.
 		if !req.URL.Query().Has("columns") {
 			requests.Add(1)
 		}
-		proxy.ServeHTTP(w, req)
-	}))
-	defer front.Close()
-	cfg := v.Config()
-	cfg.Endpoint = &url.URL{Scheme: "http", Host: front.Listener.Addr().String()}
-	r, ctx := newRunner(cfg), context.Background()
+	})
 
 	p := policyOn(v, "many", topology.Settings{topology.DeadLetterExchange: topology.String("amq.fanout")}, names...)
 	must(t, r.CreatePolicy(ctx, p, strict))
@@ -197,4 +196,29 @@ func TestAccAPolicyOverManyQueuesCostsAFewRequests(t *testing.T) {
 	if requests.Load() > 15 {
 		t.Errorf("%d requests", requests.Load())
 	}
+}
+
+func TestAccAMissingCountStopsAPolicyChange(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	v.DeclareQueue("q", topology.Classic, nil)
+	// Without this parameter the broker lists no counts, as it does for a queue whose node is down.
+	r := behind(t, v, func(req *http.Request) {
+		req.URL.RawQuery = strings.ReplaceAll(req.URL.RawQuery, "&enable_queue_totals=true", "")
+	})
+	wantError(t, r.CreatePolicy(context.Background(), policyOn(v, "p", topology.Settings{topology.MaxLength: topology.Int(1)}, "q"), strict), "no current count")
+	v.WantObjects("queue q")
+}
+
+// behind returns a runner whose management requests pass through see.
+func behind(t *testing.T, v *acctest.Vhost, see func(*http.Request)) *change.Runner {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: v.Endpoint.Scheme, Host: v.Endpoint.Host})
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		see(req)
+		proxy.ServeHTTP(w, req)
+	}))
+	t.Cleanup(front.Close)
+	cfg := v.Config()
+	cfg.Endpoint = &url.URL{Scheme: "http", Host: front.Listener.Addr().String()}
+	return newRunner(cfg)
 }

@@ -76,6 +76,9 @@ func TestAccMovedFromCyrilgdn(t *testing.T) {
 
 	// The CLI wants the old provider installed, and never calls it for a move. Ours stands in.
 	old := "registry.terraform.io/cyrilgdn/rabbitmq"
+	if acctest.IsTofu() {
+		old = "registry.opentofu.org/cyrilgdn/rabbitmq"
+	}
 	w.WriteFile("cli.tfrc", regexp.MustCompile(`dev_overrides \{ \S+ = (".*?") \}`).ReplaceAllString(readFile(t, w.Dir, "cli.tfrc"),
 		fmt.Sprintf("dev_overrides {\n %q = $1\n %q = $1\n }", acctest.Source, old)))
 	entry := func(kind, name, block, content string) acctest.JSON {

@@ -82,7 +82,7 @@ func (r *ttlPolicyResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	if exists && !tfkit.OK(diags, req.State.Get(ctx, &prior)) || stays && !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
 		return
 	}
-	if exists && !(m.Name.Equal(prior.Name) && m.Vhost.Equal(prior.Vhost)) {
+	if exists && (!m.Name.Equal(prior.Name) || !m.Vhost.Equal(prior.Vhost)) {
 		// For a replacement, Terraform asks again without the prior state.
 		planPolicyRemoval(ctx, r.Session, prior.policy(), prior.guard(), diags)
 		return

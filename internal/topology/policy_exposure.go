@@ -17,6 +17,8 @@ const (
 	// NoDeadLettering leaves deadlines running with nowhere to go. They were fixed when each message
 	// arrived, perhaps by its publisher or an earlier policy, so any message may have one.
 	NoDeadLettering
+	// Retargeted sends those messages down another path. It is a hazard only if that path is broken.
+	Retargeted
 	// HeldDiscarded drops the dead letters that an at-least-once queue could not deliver yet.
 	HeldDiscarded
 	// QueueExpiry deletes a queue that nobody consumes from, with what it holds.
@@ -105,6 +107,13 @@ func exposuresOf(q Queue, before, after Effective) []Exposure {
 	tightened(QueueExpiry, Expires, Effective.Limit)
 	if before.DeadLetters() && !after.DeadLetters() {
 		add(NoDeadLettering, DeadLetterExchange.Key(), 0)
+	}
+	for _, s := range []Setting{DeadLetterExchange, DeadLetterRoutingKey} {
+		// At-least-once holds what it cannot deliver.
+		if before.DeadLetters() && after.DeadLetters() && !after.AtLeastOnce() && before.Value(s) != after.Value(s) {
+			add(Retargeted, s.Key(), 0)
+			break
+		}
 	}
 	if before.AtLeastOnce() && !after.AtLeastOnce() {
 		add(HeldDiscarded, DeadLetterStrategy.Key(), 0)
