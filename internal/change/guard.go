@@ -139,10 +139,11 @@ func (r *Runner) proveStreamIdle(ctx context.Context, q topology.Queue) error {
 	if err == nil && !stats.Known {
 		return &BusyError{Queue: q.Name, Cause: "does not report its counts"}
 	}
-	if err != nil {
-		return err
+	// The broker gives no totals for a stream.
+	if stats.Messages > 0 || stats.Consumers > 0 {
+		return &BusyError{Queue: q.Name, Totals: broker.Totals{Messages: stats.Messages, Ready: stats.Messages}, Consumers: stats.Consumers}
 	}
-	return r.checkCounts(ctx, q, stats)
+	return err
 }
 
 // checkCounts refuses unless both the sample and the newer totals are zero.

@@ -101,6 +101,14 @@ func TestAccVhostGuardSeesAMessageInAnyQueueType(t *testing.T) {
 			runner := tfkit.NewSession(v.Config()).Change
 			v.DeclareQueue("q", kind, nil)
 			v.Publish("", "q", "just now")
+			if kind == topology.Classic {
+				// An administrator may delete a vhost without having permissions on it.
+				cfg, other := v.Config(), v.NewUser("administrator")
+				v.API("DELETE", "permissions/%v/"+other.Username(), nil)
+				cfg.Username = other.Username()
+				cfg.Password, _ = other.Password()
+				runner = tfkit.NewSession(cfg).Change
+			}
 			if err := runner.DeleteVhost(context.Background(), v.Name, false); err == nil || !strings.Contains(err.Error(), `"q" still holds 1 message`) {
 				t.Fatalf("got %v, want a refusal", err)
 			}
@@ -115,6 +123,13 @@ func TestAccVhostGuardSeesAMessageInAnyQueueType(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAccEmptyStreamIsDestroyedWithoutForce(t *testing.T) {
+	v, w := start(t)
+	w.Write(plainQueue("s", `arguments = { x-queue-type = "stream" }`, "")).Apply().Silent()
+	w.Destroy().Silent()
+	v.WantObjects()
 }
 
 func TestAccVhostKeepsWhatItDoesNotSet(t *testing.T) {

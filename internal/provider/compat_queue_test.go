@@ -55,8 +55,13 @@ func TestAccPlainValuesGetTheBrokersTypes(t *testing.T) {
 func TestAccPlainTypesWarnWhereTheBrokerAccepts(t *testing.T) {
 	_, w := start(t)
 	w.Write(plainQueue("q", `arguments = { x-mesage-ttl = 5, x-dead-letter-exchange = "missing" }`, "")+
-		plainExchange("x", `arguments = { x-alternate-exchange = "amq.fanout" }`)).
-		Converge().Warns("Misspelt queue argument").Warns("dead-letter path", "missing").Warns("Misspelt exchange argument")
+		plainExchange("x", `arguments = { x-alternate-exchange = "amq.fanout" }`) +
+		`data "rabbitmq_vhost" "none" { name = "${local.vhost}-none" }
+		output "absent" { value = data.rabbitmq_vhost.none.id == null }`)
+	r := w.Converge().Warns("Misspelt queue argument").Warns("dead-letter path", "missing").Warns("Misspelt exchange argument").Warns("There is no vhost")
+	if r.Outputs["absent"] != "true" {
+		t.Error("a missing vhost has an ID")
+	}
 
 	w.Write(plainQueue("q", `arguments = { x-message-ttl = "soon" }`, "") + plainQueue("j", `arguments_json = "[1]"`, "") +
 		plainQueue("t", `arguments = { x-queue-type = "Quorum" }`, "") + plain("queue", "bare", "") + plainExchange("x", `type = "Topic"`) +

@@ -15,7 +15,7 @@ import (
 var exampleBlock = regexp.MustCompile(`(?m)^(resource|data) "(rabbitmq_\w+)" "(\w+)"`)
 
 // withoutVhost lists the types that have no vhost attribute to override.
-var withoutVhost []string
+var withoutVhost = []string{"rabbitmq_default_user", "rabbitmq_user", "rabbitmq_vhost"}
 
 // TestAccExamples applies each example that the docs show, moved into the test's own vhost.
 func TestAccExamples(t *testing.T) {
@@ -42,6 +42,8 @@ func TestAccExamples(t *testing.T) {
 			for _, block := range exampleBlock.FindAllStringSubmatch(example, -1) {
 				if !slices.Contains(withoutVhost, block[2]) {
 					overrides += fmt.Sprintf("%s {\n vhost = local.vhost\n}\n", block[0])
+				} else if block[1] == "resource" {
+					overrides += fmt.Sprintf("%s {\n name = \"${local.vhost}-%s\"\n}\n", block[0], block[3])
 				}
 			}
 			w.WriteFile("override.tf", overrides)

@@ -26,7 +26,7 @@ type lookup[M any] struct {
 func newLookup[M any](
 	name, description string, attributes map[string]schema.Attribute, read func(context.Context, *broker.Client, *M) (string, error),
 ) func() datasource.DataSource {
-	attributes["id"] = schema.StringAttribute{Computed: true, MarkdownDescription: "The ID, as the resource has it."}
+	attributes["id"] = schema.StringAttribute{Computed: true, MarkdownDescription: "The ID, as the resource has it. It is null if there is no such object."}
 	return func() datasource.DataSource {
 		return &lookup[M]{name: name, schema: schema.Schema{MarkdownDescription: description, Attributes: attributes}, read: read}
 	}
@@ -47,7 +47,10 @@ func (d *lookup[M]) Read(ctx context.Context, req datasource.ReadRequest, resp *
 	}
 	label, err := d.read(ctx, d.Client, &m)
 	if errors.Is(err, broker.ErrNotFound) {
-		resp.Diagnostics.AddAttributeError(path.Root("name"), "There is no "+label, "Check the name. If this configuration makes it, refer to that resource or add depends_on.")
+		// Configurations written for cyrilgdn/rabbitmq test id to learn whether the object exists.
+		resp.State.Raw = req.Config.Raw
+		resp.Diagnostics.AddAttributeWarning(path.Root("name"), "There is no "+label,
+			"Its id and the rest are null. Check the name. If this configuration makes it, refer to that resource or add depends_on.")
 	} else if !tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "read %s", label) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
 	}
@@ -58,7 +61,7 @@ func lookupName(kind string) schema.StringAttribute {
 }
 
 func newVhostDataSource() func() datasource.DataSource {
-	return newLookup("vhost", "Requires that a virtual host exists.", map[string]schema.Attribute{"name": lookupName("vhost")},
+	return newLookup("vhost", "Tells whether a virtual host exists.", map[string]schema.Attribute{"name": lookupName("vhost")},
 		func(ctx context.Context, client *broker.Client, m *globalModel) (string, error) {
 			m.ID = m.Name
 			_, err := client.View().Vhost(ctx, m.Name.ValueString())

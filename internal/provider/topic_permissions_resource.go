@@ -56,7 +56,7 @@ func (m *topicPermissionsModel) Validate(diags *diag.Diagnostics) {
 	seen := map[types.String]bool{}
 	for _, p := range m.Permissions {
 		if tfkit.Known(p.Exchange, p.Write, p.Read) && seen[p.Exchange] {
-			diags.AddAttributeError(path.Root("permissions"), fmt.Sprintf("Exchange %s has two permissions blocks", p.Exchange),
+			diags.AddAttributeWarning(path.Root("permissions"), fmt.Sprintf("Exchange %s has two permissions blocks", p.Exchange),
 				"The broker keeps one entry for each exchange, and would drop the other. Join their patterns with |.")
 		}
 		seen[p.Exchange] = tfkit.Known(p.Write, p.Read)

@@ -65,9 +65,9 @@ func newUserResource() func() resource.Resource {
 func (m *userModel) Label() string { return "user " + m.Name.String() }
 
 func (m *userFactsModel) user() topology.User {
-	u := topology.User{Name: m.Name.ValueString(), Limits: topology.Table{
+	u := topology.User{Name: m.Name.ValueString(), Limits: topology.Table{}.With(topology.Table{
 		topology.MaxConnections: limitValue(m.MaxConnections), topology.MaxChannels: limitValue(m.MaxChannels),
-	}}
+	})}
 	for _, item := range m.Tags.Elements() {
 		// The broker, too, takes commas and spaces as separators.
 		text, _ := tfkit.ValueOf(item).Text()

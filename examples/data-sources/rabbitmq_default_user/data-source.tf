@@ -1,0 +1,5 @@
+data "rabbitmq_default_user" "me" {}
+
+output "login" {
+  value = data.rabbitmq_default_user.me.username
+}

@@ -1,0 +1,2 @@
+# name@vhost. In the vhost, write @ as %40 and % as %25.
+terraform import rabbitmq_operator_policy.cap 'cap@/'

@@ -1,0 +1,2 @@
+# user@vhost. In the vhost, write @ as %40 and % as %25.
+terraform import rabbitmq_topic_permissions.shop 'shop@/'
