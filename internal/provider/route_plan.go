@@ -143,6 +143,19 @@ func planRouteRemoval(ctx context.Context, s *tfkit.Session, queue tfkit.Key, bi
 	if nominated {
 		users, err = s.Change.RouteUsers(ctx, bindings)
 	}
+	// A queue that dead-letters by policy leaves when the plan changes or destroys that policy.
+	if len(users) > 0 && err == nil {
+		var scene topology.Snapshot
+		scene, err = s.Change.PolicyScene(ctx, queue.Vhost)
+		policies, left := s.Policies.Over(queue.Vhost, scene.Policies, topology.Policy{}), map[string]bool{}
+		for _, q := range scene.Queues {
+			exchangeUnder := func(policies []topology.Policy) topology.Value {
+				return topology.InForce(q, policies, scene.Version).Value(topology.DeadLetterExchange)
+			}
+			left[q.Name] = names(exchangeUnder(scene.Policies)) && !names(exchangeUnder(policies))
+		}
+		users = slices.DeleteFunc(users, func(name string) bool { return left[name] })
+	}
 	if users = slices.DeleteFunc(users, func(name string) bool { return !staying(name) }); len(users) > 0 {
 		refusal := change.RouteInUse(queue.Name, users)
 		diags.AddWarning(refusal.Summary, "If that still holds when its turn comes, apply will refuse. "+refusal.Detail)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -19,7 +18,7 @@ type ttlPolicyModel struct {
 	ID           types.String `tfsdk:"id"`
 	Name         types.String `tfsdk:"name"`
 	Vhost        types.String `tfsdk:"vhost"`
-	Queues       types.Set    `tfsdk:"queues"`
+	Queues       types.List   `tfsdk:"queues"`
 	Pattern      types.String `tfsdk:"pattern"`
 	ApplyTo      types.String `tfsdk:"apply_to"`
 	Priority     types.Int64  `tfsdk:"priority"`
@@ -33,12 +32,13 @@ func (m ttlPolicyModel) key() tfkit.Key {
 
 // names returns the queue names that are known, and whether that is all of them.
 func (m ttlPolicyModel) names() (names []string, known bool) {
-	for _, item := range m.Queues.Elements() {
+	items := m.Queues.Elements()
+	for _, item := range items {
 		if name, ok := tfkit.ValueOf(item).Text(); ok {
 			names = append(names, name)
 		}
 	}
-	return names, !m.Queues.IsUnknown() && len(names) == len(m.Queues.Elements())
+	return names, !m.Queues.IsUnknown() && len(names) == len(items)
 }
 
 // policy returns the policy. Unknown settings are topology.Unknown, and whatever else is unknown is empty.
@@ -73,16 +73,23 @@ func (m *ttlPolicyModel) refresh(p topology.Policy) {
 	m.settingsModel.refresh(p.Settings())
 	m.ApplyTo, m.Priority = types.StringValue(p.ApplyTo), types.Int64Value(p.Priority)
 	if names, exact := topology.NamesOf(p.Pattern); exact && m.Pattern.IsNull() {
-		items := make([]attr.Value, len(names))
-		for i, name := range names {
-			items[i] = types.StringValue(name)
+		if m.policy().Pattern != p.Pattern {
+			m.Queues = tfkit.TextList(names)
 		}
-		m.Queues = types.SetValueMust(types.StringType, items)
 	} else {
-		m.Queues, m.Pattern = types.SetNull(types.StringType), types.StringValue(p.Pattern)
+		m.Queues, m.Pattern = types.ListNull(types.StringType), types.StringValue(p.Pattern)
 	}
 	m.ID = types.StringValue(m.key().ID())
 	m.AllowOverlap, m.ForceDestroy = tfkit.OrFalse(m.AllowOverlap), tfkit.OrFalse(m.ForceDestroy)
+}
+
+// plan fills in what is computed, and keeps from the prior state whatever means the same.
+func (m *ttlPolicyModel) plan(prior ttlPolicyModel) {
+	m.keepSpelling(prior.settingsModel)
+	m.ID = tfkit.PlanID(m.Vhost, m.Name)
+	if _, known := m.names(); known && tfkit.Known(m.Queues, prior.Queues) && m.policy().Pattern == prior.policy().Pattern {
+		m.Queues = prior.Queues
+	}
 }
 
 // notTTLPolicy says why rabbitmq_ttl_policy cannot stand for the policy, if it cannot.

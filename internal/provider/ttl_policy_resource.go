@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/setvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -36,9 +36,10 @@ func (r *ttlPolicyResource) Schema(_ context.Context, _ resource.SchemaRequest, 
 				Required: true, Validators: tfkit.Reference("policy"), PlanModifiers: tfkit.Replaces(),
 				MarkdownDescription: "The policy's name. Changing it replaces the policy, under the delete guard.",
 			},
-			"queues": schema.SetAttribute{
-				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues()},
-				MarkdownDescription: "The exact names of the queues, whatever characters they hold. They need not exist yet. Set this or `pattern`.",
+			// A set of 1,000 names would cost each plan seconds.
+			"queues": schema.ListAttribute{
+				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
+				MarkdownDescription: "The exact names of the queues, whatever characters they hold, in any order. They need not exist yet. Set this or `pattern`.",
 			},
 			"pattern": schema.StringAttribute{
 				Optional:            true,
@@ -90,8 +91,7 @@ func (r *ttlPolicyResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	if exists && !refreshedSinceMove(prior.ID, diags) {
 		return
 	}
-	m.keepSpelling(prior.settingsModel)
-	m.ID = tfkit.PlanID(m.Vhost, m.Name)
+	m.plan(prior)
 	if tfkit.OK(diags, resp.Plan.Set(ctx, &m)) && m.reachKnown() {
 		planPolicy(ctx, r.Session, m.policy(), m.guard(), m.path, diags)
 	}

@@ -150,6 +150,15 @@ func TestAccPolicyDriftAndRenaming(t *testing.T) {
 	v.WantObjects("queue q", "policy renamed")
 }
 
+func TestAccPolicyIgnoresTheOrderOfQueuesAndLeavesWithItsRoute(t *testing.T) {
+	v, w := start(t)
+	v.DeclareQueue("a", topology.Classic, nil)
+	w.Write(route("dead", deadRoute) + ttlPolicy("p", `queues = ["b", "a"]`+toDead)).Apply().Silent()
+	w.Write(route("dead", deadRoute) + ttlPolicy("p", `queues = ["a", "b", "a"]`+toDead)).Plan().Silent().Changes()
+	w.Destroy().Silent()
+	v.WantObjects("queue a")
+}
+
 func TestAccQueueDataSource(t *testing.T) {
 	v, w := start(t)
 	v.PutPolicy(topology.Policy{Name: "p", Pattern: "^a", Definition: topology.Table{
