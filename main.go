@@ -5,6 +5,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ func main() {
 	debug := flag.Bool("debug", false, "wait for a debugger to attach")
 	flag.Parse()
 	silenceUnreadLogs()
+	// The framework makes much garbage around a small heap. Untouched, this takes no memory, and
+	// it spaces collections out without letting a large heap grow as a higher GOGC would.
+	defer runtime.KeepAlive(make([]byte, 24<<20))
 
 	var options []tf6server.ServeOpt
 	if *debug {
