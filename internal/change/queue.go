@@ -18,7 +18,8 @@ const siblingTime = 5 * time.Second
 
 // RequireExchange refuses to go on without the exchange. consequence says what would happen otherwise.
 func (r *Runner) RequireExchange(ctx context.Context, vhost, name, consequence string) error {
-	if topology.IsBuiltInExchange(name) {
+	// A route that this run has just made has seen the exchange, and holds it with its binding.
+	if _, routed := r.newRoutes.Load([2]string{vhost, name}); routed || topology.IsBuiltInExchange(name) {
 		return nil
 	}
 	_, err := broker.Await(ctx, siblingTime, func() (topology.Exchange, error) { return r.client.Exchange(ctx, vhost, name) })

@@ -54,7 +54,7 @@ func TestAccPlainValuesGetTheBrokersTypes(t *testing.T) {
 
 func TestAccPlainTypesWarnWhereTheBrokerAccepts(t *testing.T) {
 	_, w := start(t)
-	w.Write(plainQueue("q", `arguments = { x-mesage-ttl = 5, x-dead-letter-exchange = "missing" }`, "")+
+	w.Write(plainQueue("q", `arguments = { x-mesage-ttl = 5, x-dead-letter-exchange = "missing" }`, "") +
 		plainExchange("x", `arguments = { x-alternate-exchange = "amq.fanout" }`) +
 		`data "rabbitmq_vhost" "none" { name = "${local.vhost}-none" }
 		output "absent" { value = data.rabbitmq_vhost.none.id == null }`)

@@ -32,7 +32,7 @@ func TestAccImportGivesTheSameState(t *testing.T) {
 			"rabbitmq": providerserver.NewProtocol6WithError(provider.New("test")()),
 		},
 		Steps: []resource.TestStep{
-			{Config: config, Check: resource.TestCheckResourceAttr("rabbitmq_ttl_queue.q", "declare_arguments.x-message-ttl", "90000")},
+			{Config: config, Check: resource.TestCheckResourceAttr("rabbitmq_ttl_queue.q", "dead_letter.exchange", "dlx")},
 			{ResourceName: "rabbitmq_ttl_queue.q", ImportState: true, ImportStateVerify: true},
 			{ResourceName: "rabbitmq_dead_letter_route.dead", ImportState: true, ImportStateVerify: true},
 		},

@@ -25,9 +25,9 @@ func (r *ladderResource) ValidateConfig(ctx context.Context, req resource.Valida
 
 func (r *ladderResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	var config, m, prior ladderModel
-	exists, stays := !req.State.Raw.IsNull(), !req.Plan.Raw.IsNull()
-	if exists && !tfkit.OK(diags, req.State.Get(ctx, &prior)) || stays && !tfkit.OK(diags, req.Config.Get(ctx, &config), req.Plan.Get(ctx, &m)) {
+	config, m, prior := tfkit.Models[ladderModel](ctx, req, diags)
+	exists, proposed := !req.State.Raw.IsNull(), m
+	if diags.HasError() {
 		return
 	}
 	if exists && (!m.Name.Equal(prior.Name) || !m.Vhost.Equal(prior.Vhost)) {
@@ -36,7 +36,7 @@ func (r *ladderResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		return
 	}
 	m.plan(config, prior)
-	if !tfkit.OK(diags, resp.Plan.Set(ctx, &m)) || !r.Advising() || !tfkit.Known(m.Vhost, m.Name) {
+	if !tfkit.Save(ctx, &resp.Plan, proposed, m, diags) || !r.Advising() || !tfkit.Known(m.Vhost, m.Name) {
 		return
 	}
 	// The vhost may be made by this same apply.

@@ -22,20 +22,20 @@ type queueDataSource struct{ tfkit.DataSource }
 
 type queueDataModel struct {
 	settingsModel
-	ID               types.String  `tfsdk:"id"`
-	Name             types.String  `tfsdk:"name"`
-	Vhost            types.String  `tfsdk:"vhost"`
-	Type             types.String  `tfsdk:"type"`
-	Durable          types.Bool    `tfsdk:"durable"`
-	AutoDelete       types.Bool    `tfsdk:"auto_delete"`
-	DeclareArguments types.Dynamic `tfsdk:"declare_arguments"`
-	Policy           types.String  `tfsdk:"policy"`
-	OperatorPolicy   types.String  `tfsdk:"operator_policy"`
-	Sources          types.Map     `tfsdk:"sources"`
-	Messages         types.Int64   `tfsdk:"messages"`
-	Ready            types.Int64   `tfsdk:"messages_ready"`
-	Unacked          types.Int64   `tfsdk:"messages_unacknowledged"`
-	Consumers        types.Int64   `tfsdk:"consumers"`
+	ID               types.String `tfsdk:"id"`
+	Name             types.String `tfsdk:"name"`
+	Vhost            types.String `tfsdk:"vhost"`
+	Type             types.String `tfsdk:"type"`
+	Durable          types.Bool   `tfsdk:"durable"`
+	AutoDelete       types.Bool   `tfsdk:"auto_delete"`
+	DeclareArguments types.String `tfsdk:"declare_arguments"`
+	Policy           types.String `tfsdk:"policy"`
+	OperatorPolicy   types.String `tfsdk:"operator_policy"`
+	Sources          types.Map    `tfsdk:"sources"`
+	Messages         types.Int64  `tfsdk:"messages"`
+	Ready            types.Int64  `tfsdk:"messages_ready"`
+	Unacked          types.Int64  `tfsdk:"messages_unacknowledged"`
+	Consumers        types.Int64  `tfsdk:"consumers"`
 }
 
 var sourceType = types.ObjectType{AttrTypes: map[string]attr.Type{"origin": types.StringType, "policy": types.StringType}}
@@ -61,7 +61,7 @@ func (d *queueDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, 
 			"type":              text("`classic`, `quorum` or `stream`."),
 			"durable":           schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the queue survives a restart of the broker."},
 			"auto_delete":       schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the queue goes when its last consumer does."},
-			"declare_arguments": schema.DynamicAttribute{Computed: true, MarkdownDescription: "The exact arguments with which an application must redeclare the queue."},
+			"declare_arguments": schema.StringAttribute{Computed: true, MarkdownDescription: declareArgumentsHelp},
 			"policy":            text("The policy that applies, or null."),
 			"operator_policy":   text("The operator policy that applies, or null."),
 
@@ -132,7 +132,7 @@ func (d *queueDataSource) Read(ctx context.Context, req datasource.ReadRequest, 
 
 func (m *queueDataModel) setQueue(q topology.Queue, inForce topology.Effective) {
 	m.Type, m.Durable, m.AutoDelete = types.StringValue(string(q.Type)), types.BoolValue(q.Durable), types.BoolValue(q.AutoDelete)
-	m.DeclareArguments = tfkit.Dynamic(q.DeclareArguments().Value())
+	m.DeclareArguments = declareArguments(q)
 	m.Policy, m.OperatorPolicy = nameOrNull(inForce.Policy.Name), nameOrNull(inForce.OperatorPolicy.Name)
 	settings, sources := topology.Settings{}, map[string]attr.Value{}
 	for setting, source := range inForce.Honoured() {

@@ -26,13 +26,13 @@ func (r *routeResource) ValidateConfig(ctx context.Context, req resource.Validat
 
 func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	var config, m, prior routeModel
-	exists, stays := !req.State.Raw.IsNull(), !req.Plan.Raw.IsNull()
-	if exists && !tfkit.OK(diags, req.State.Get(ctx, &prior)) || stays && !tfkit.OK(diags, req.Config.Get(ctx, &config), req.Plan.Get(ctx, &m)) {
+	config, m, prior := tfkit.Models[routeModel](ctx, req, diags)
+	exists, proposed := !req.State.Raw.IsNull(), m
+	if diags.HasError() {
 		return
 	}
 	memory := routePrivate.Get(ctx, req.Private, diags)
-	if exists && !(m.Queue.Equal(prior.Queue) && m.Vhost.Equal(prior.Vhost)) {
+	if exists && (!m.Queue.Equal(prior.Queue) || !m.Vhost.Equal(prior.Vhost)) {
 		// For a replacement, Terraform asks again without the prior state.
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
 		if !prior.ForceDestroy.ValueBool() {
@@ -41,7 +41,7 @@ func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	m.plan(config, prior)
-	if !tfkit.OK(diags, resp.Plan.Set(ctx, &m)) || !r.Advising() {
+	if !tfkit.Save(ctx, &resp.Plan, proposed, m, diags) || !r.Advising() {
 		return
 	}
 	if exists {

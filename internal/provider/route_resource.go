@@ -108,6 +108,7 @@ func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if !tfkit.OK(diags, req.State.Get(ctx, &m)) {
 		return
 	}
+	prior := m
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	memory := routePrivate.Get(ctx, req.Private, diags)
 	o, found := observeQueue(ctx, r.Session, m.key(), m.ID.IsNull(), resp)
@@ -118,7 +119,7 @@ func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		return
 	}
 	routePrivate.Set(ctx, resp.Private, memory, diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Save(ctx, &resp.State, prior, m, diags)
 }
 
 func (r *routeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

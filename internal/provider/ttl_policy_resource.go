@@ -78,9 +78,9 @@ func (r *ttlPolicyResource) ValidateConfig(ctx context.Context, req resource.Val
 
 func (r *ttlPolicyResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	var m, prior ttlPolicyModel
-	exists, stays := !req.State.Raw.IsNull(), !req.Plan.Raw.IsNull()
-	if exists && !tfkit.OK(diags, req.State.Get(ctx, &prior)) || stays && !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
+	_, m, prior := tfkit.Models[ttlPolicyModel](ctx, req, diags)
+	exists, proposed := !req.State.Raw.IsNull(), m
+	if diags.HasError() {
 		return
 	}
 	if exists && (!m.Name.Equal(prior.Name) || !m.Vhost.Equal(prior.Vhost)) {
@@ -92,7 +92,7 @@ func (r *ttlPolicyResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 		return
 	}
 	m.plan(prior)
-	if tfkit.OK(diags, resp.Plan.Set(ctx, &m)) && m.reachKnown() {
+	if tfkit.Save(ctx, &resp.Plan, proposed, m, diags) && m.reachKnown() {
 		planPolicy(ctx, r.Session, m.policy(), m.guard(), m.path, diags)
 	}
 }

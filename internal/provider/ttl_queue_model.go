@@ -26,7 +26,7 @@ type ttlQueueModel struct {
 	Bindings             types.Dynamic  `tfsdk:"bindings"`
 	ForceDestroy         types.Bool     `tfsdk:"force_destroy"`
 	AllowRebuild         types.Bool     `tfsdk:"allow_rebuild"`
-	DeclareArguments     types.Dynamic  `tfsdk:"declare_arguments"`
+	DeclareArguments     types.String   `tfsdk:"declare_arguments"`
 	Pending              types.String   `tfsdk:"pending"`
 	Timeouts             timeouts.Value `tfsdk:"timeouts"`
 }
@@ -73,7 +73,7 @@ func (m *ttlQueueModel) refresh(o change.Observed, adopt bool, work []string) {
 			delete(others, key)
 		}
 		m.Arguments = planArguments(tfkit.Dynamic(others.Value()), m.Arguments)
-		m.DeclareArguments = tfkit.Dynamic(o.DeclareArguments().Value())
+		m.DeclareArguments = declareArguments(o.Queue)
 	}
 	if !adopt {
 		o.Bindings = topology.Among(m.bindings(), o.Bindings)
@@ -97,9 +97,9 @@ func (m *ttlQueueModel) plan(config, prior ttlQueueModel) {
 }
 
 func (m *ttlQueueModel) compute() {
-	m.ID, m.Pending, m.DeclareArguments = tfkit.PlanID(m.Vhost, m.Name), types.StringNull(), types.DynamicUnknown()
+	m.ID, m.Pending, m.DeclareArguments = tfkit.PlanID(m.Vhost, m.Name), types.StringNull(), types.StringUnknown()
 	if q := m.queue(); q.Type != "" && q.Arguments.Known() {
-		m.DeclareArguments = tfkit.Dynamic(q.DeclareArguments().Value())
+		m.DeclareArguments = declareArguments(q)
 	}
 }
 

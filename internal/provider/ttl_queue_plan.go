@@ -23,12 +23,12 @@ func (r *ttlQueueResource) ValidateConfig(ctx context.Context, req resource.Vali
 
 func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	var config, m, prior ttlQueueModel
-	exists, stays := !req.State.Raw.IsNull(), !req.Plan.Raw.IsNull()
-	if exists && !tfkit.OK(diags, req.State.Get(ctx, &prior)) || stays && !tfkit.OK(diags, req.Config.Get(ctx, &config), req.Plan.Get(ctx, &m)) {
+	config, m, prior := tfkit.Models[ttlQueueModel](ctx, req, diags)
+	exists, proposed := !req.State.Raw.IsNull(), m
+	if diags.HasError() {
 		return
 	}
-	if exists && !(m.Name.Equal(prior.Name) && m.Vhost.Equal(prior.Vhost)) {
+	if exists && (!m.Name.Equal(prior.Name) || !m.Vhost.Equal(prior.Vhost)) {
 		// For a replacement, Terraform asks again without the prior state.
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
 		return
@@ -37,7 +37,7 @@ func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 		return
 	}
 	m.plan(config, prior)
-	if !tfkit.OK(diags, resp.Plan.Set(ctx, &m)) || !r.Advising() || !tfkit.Known(m.Vhost) {
+	if !tfkit.Save(ctx, &resp.Plan, proposed, m, diags) || !r.Advising() || !tfkit.Known(m.Vhost) {
 		return
 	}
 

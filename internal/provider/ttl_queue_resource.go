@@ -57,7 +57,7 @@ func (r *ttlQueueResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			},
 			"force_destroy":     forceDestroyAttribute("the queue holds messages or has consumers"),
 			"allow_rebuild":     allowRebuildAttribute(),
-			"declare_arguments": schema.DynamicAttribute{Computed: true, MarkdownDescription: "The exact arguments with which an application must redeclare the queue."},
+			"declare_arguments": schema.StringAttribute{Computed: true, MarkdownDescription: declareArgumentsHelp},
 			"pending":           pendingAttribute(),
 		}),
 	}
@@ -105,6 +105,7 @@ func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, r
 	if !tfkit.OK(diags, req.State.Get(ctx, &m)) {
 		return
 	}
+	prior := m
 	key := m.key()
 	byName.SetIdentity(ctx, resp.Identity, key, diags)
 	reads := importReads.Get(ctx, req.Private, diags)
@@ -127,7 +128,7 @@ func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, r
 	m.refresh(o, reads == justImported, work)
 	saveReturns(ctx, resp.Private, returns, diags)
 	importReads.Set(ctx, resp.Private, max(reads-1, 0), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Save(ctx, &resp.State, prior, m, diags)
 }
 
 func (r *ttlQueueResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

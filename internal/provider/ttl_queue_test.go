@@ -66,7 +66,7 @@ func TestAccValuesReachTheBrokerAsThemselves(t *testing.T) {
 			max_length = 9007199254740993
 			arguments = { "x-message-deduplication" = true, n = 5, s = "5", f = 1.5, nested = { list = [1, "a"] } }
 			bindings = [{ exchange = "amq.headers", arguments = { "x-match" = "all", level = 5 } }, { exchange = "amq.direct", routing_key = 404 }]`) +
-		`output "arguments" { value = rabbitmq_ttl_queue.long.declare_arguments }`)
+		`output "arguments" { value = jsondecode(rabbitmq_ttl_queue.long.declare_arguments) }`)
 	declared, _ := w.Converge().Outputs["arguments"].Table()
 
 	for name, want := range map[string]topology.Value{

@@ -149,7 +149,10 @@ func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 	if prior != nil && id.Equal(prior.ImportID()) {
 		c.Diags.Append(req.State.GetAttribute(ctx, idPath, &id)...)
 	}
-	c.Diags.Append(resp.Plan.SetAttribute(ctx, idPath, id)...)
+	var planned types.String
+	if OK(c.Diags, resp.Plan.GetAttribute(ctx, idPath, &planned)) && !planned.Equal(id) {
+		c.Diags.Append(resp.Plan.SetAttribute(ctx, idPath, id)...)
+	}
 }
 
 // Create implements resource.Resource.

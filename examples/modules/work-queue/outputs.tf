@@ -10,5 +10,5 @@ output "parking_queue" {
 
 output "declare_arguments" {
   description = "The arguments for an application that declares the queue too."
-  value       = rabbitmq_ttl_queue.this.declare_arguments
+  value       = jsondecode(rabbitmq_ttl_queue.this.declare_arguments)
 }

@@ -22,5 +22,5 @@ resource "rabbitmq_ttl_queue" "payments" {
 
 # What the orders service must pass to queue.declare.
 output "orders_arguments" {
-  value = jsonencode(rabbitmq_ttl_queue.orders.declare_arguments)
+  value = rabbitmq_ttl_queue.orders.declare_arguments
 }

@@ -8,7 +8,7 @@ run "quorum_hands_over_at_least_once" {
   command = plan
 
   assert {
-    condition     = rabbitmq_ttl_queue.delay.declare_arguments["x-dead-letter-strategy"] == "at-least-once"
+    condition     = jsondecode(rabbitmq_ttl_queue.delay.declare_arguments)["x-dead-letter-strategy"] == "at-least-once"
     error_message = "A quorum delay queue must wait for the work queue's confirmation."
   }
 }
@@ -19,7 +19,7 @@ run "the_delay_queue_feeds_the_work_queue" {
   }
 
   assert {
-    condition     = rabbitmq_ttl_queue.delay.declare_arguments["x-message-ttl"] == 1800000
+    condition     = jsondecode(rabbitmq_ttl_queue.delay.declare_arguments)["x-message-ttl"] == 1800000
     error_message = "Messages must wait for 30 minutes."
   }
 
