@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -74,6 +75,7 @@ func (c *Client) amqpLogin() (user, password string) {
 type connection struct {
 	*amqp.Connection
 	socket net.Conn
+	name   string
 }
 
 func (c *connection) cut() { _ = c.socket.Close() }
@@ -96,13 +98,13 @@ func (c *Client) dial(ctx context.Context, vhost string) (*connection, error) {
 	}
 	address := u.Scheme + "://" + u.Host
 	user, password := c.amqpLogin()
-	conn := &connection{}
+	conn := &connection{name: c.cfg.UserAgent + " " + rand.Text()[:10]}
 	conn.Connection, err = amqp.DialConfig(address, amqp.Config{
 		SASL:            []amqp.Authentication{&amqp.PlainAuth{Username: user, Password: password}},
 		Vhost:           vhost,
 		Heartbeat:       10 * time.Second,
 		TLSClientConfig: c.cfg.TLS.Clone(),
-		Properties:      amqp.Table{"connection_name": c.cfg.UserAgent},
+		Properties:      amqp.Table{"connection_name": conn.name},
 		Dial: func(network, addr string) (net.Conn, error) {
 			socket, err := (&net.Dialer{Timeout: amqpDialTimeout}).DialContext(ctx, network, addr)
 			if err != nil {
@@ -115,10 +117,9 @@ func (c *Client) dial(ctx context.Context, vhost string) (*connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w. Set amqp_endpoint if it listens elsewhere", ErrNoAMQP, address, err)
 	}
-	// With a forwarded management port, the same host can run quite another broker.
-	if name, _ := conn.Properties["cluster_name"].(string); name != info.ClusterName {
+	if err := c.checkSameCluster(ctx, conn, info.ClusterName, address); err != nil {
 		conn.close()
-		return nil, fmt.Errorf("%w: %s belongs to cluster %q, but endpoint to %q. Set amqp_endpoint", ErrNoAMQP, address, name, info.ClusterName)
+		return nil, err
 	}
 	return conn, nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
@@ -29,6 +30,8 @@ type Client struct {
 	overview memo[struct{}, fullOverview]
 	probes   probePool
 	view     View
+	// clusterAliases holds the other cluster names that this cluster's nodes give over AMQP.
+	clusterAliases sync.Map
 
 	queueLists    batcher[string, []topology.Queue]
 	exchangeLists batcher[string, []topology.Exchange]
