@@ -141,6 +141,9 @@ func (m *Mover) Move(ctx context.Context, move Move) (Moved, error) {
 	if err != nil && ctx.Err() != nil {
 		err = ctx.Err()
 	}
+	if errors.Is(err, amqp.ErrClosed) {
+		err = fmt.Errorf("the AMQP connection was lost: %w", err)
+	}
 	if reason := m.blocked.Load(); err != nil && reason != nil {
 		err = fmt.Errorf("the broker blocks publishers (%s); clear the alarm: %w", *reason, err)
 	}

@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
@@ -69,9 +70,15 @@ type LogPosition struct {
 // ErrNoLeader means that a quorum queue has no leader with a majority behind it, so that its counts mean nothing.
 var ErrNoLeader = errors.New("the queue has no leader with a majority of its members")
 
+// ErrMemberDown means that the broker gives no account of a quorum queue's members.
+var ErrMemberDown = errors.New("the node of one of the queue's members seems to be down")
+
 // QuorumPosition asks a quorum queue's members where its log stands.
 func (c *Client) QuorumPosition(ctx context.Context, vhost, name string) (LogPosition, error) {
 	members, err := get[[]topology.Table](ctx, c, apiPath("queues", "quorum", vhost, name, "status"))
+	if errors.Is(err, errInternal) { // Before 4.3, the broker cannot write the entry of a member whose node is down.
+		return LogPosition{}, fmt.Errorf("%w: %w", ErrMemberDown, err)
+	}
 	if err != nil {
 		return LogPosition{}, err
 	}

@@ -24,6 +24,8 @@ const MaxReplyBytes = 256 << 20
 
 var errReplyTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB", MaxReplyBytes>>20)
 
+var errInternal = errors.New("HTTP 500 Internal Server Error")
+
 // transport carries every management request. It adds credentials, keep-alive and retries, and
 // turns each answer that is not a success of the management API into a typed error.
 type transport struct {
@@ -184,6 +186,8 @@ func checkReply(what string, resp *http.Response) error {
 	switch {
 	case status == http.StatusUnauthorized:
 		return &Error{Request: what, Status: status, Reason: http.StatusText(status)}
+	case status == http.StatusInternalServerError:
+		return fmt.Errorf("%s: %w: %w", what, ErrUnavailable, errInternal)
 	case status >= 500, status == http.StatusTooManyRequests:
 		return fmt.Errorf("%s: %w: HTTP %d %s", what, ErrUnavailable, status, http.StatusText(status))
 	}

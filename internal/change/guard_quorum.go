@@ -83,8 +83,11 @@ func (r *Runner) position(ctx context.Context, q topology.Queue) (broker.LogPosi
 	position, err := broker.Repeat(ctx, statsTick, broker.ErrNoLeader, func() (broker.LogPosition, error) {
 		return r.client.QuorumPosition(ctx, q.Vhost, q.Name)
 	})
-	if errors.Is(err, broker.ErrNoLeader) {
+	switch {
+	case errors.Is(err, broker.ErrNoLeader):
 		err = &BusyError{Queue: q.Name, Cause: "has no leader, so its message count is unknown"}
+	case errors.Is(err, broker.ErrMemberDown):
+		err = &BusyError{Queue: q.Name, Cause: "cannot be checked: the broker answers HTTP 500 about its members, as it does while one's node is down"}
 	}
 	return position, err
 }

@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -58,8 +59,12 @@ func (b *rebuild) check(ctx context.Context, old topology.Queue, carryMessages b
 		return err
 	}
 	if old.Type == topology.Quorum {
-		if _, err := b.position(ctx, old); err != nil {
+		_, err := b.position(ctx, old)
+		if _, unknown := errors.AsType[*BusyError](err); unknown {
 			return b.refusal("cannot be read", "%s. Bring its members back first.", err)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	depth, err := b.settledDepth(ctx, old)
