@@ -2,7 +2,6 @@ package change
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -210,8 +209,9 @@ func serves(had, want topology.Queue) bool {
 	})
 }
 
-// ObserveLadder reads a ladder for refresh. It answers broker.ErrNotFound only after asking live, and again.
-func (r *Runner) ObserveLadder(ctx context.Context, vhost string, name topology.LadderName) (LadderState, error) {
+// ObserveLadder reads a ladder for refresh. It reports the ladder, or a part of the expected one,
+// missing only after asking live, and again.
+func (r *Runner) ObserveLadder(ctx context.Context, vhost string, name topology.LadderName, expected ...topology.Ladder) (LadderState, error) {
 	read := func(from lister) (LadderState, error) {
 		s, err := readLadder(ctx, from, vhost, name)
 		if err == nil && !s.exists() {
@@ -219,11 +219,12 @@ func (r *Runner) ObserveLadder(ctx context.Context, vhost string, name topology.
 		}
 		return s, err
 	}
-	s, err := read(r.client.View())
-	if errors.Is(err, broker.ErrNotFound) {
-		return broker.Await(ctx, broker.ClusterLag, func() (LadderState, error) { return read(r.client) })
-	}
-	return s, err
+	return settled(ctx, r.client, read, func(s LadderState) bool {
+		return !slices.ContainsFunc(expected, func(l topology.Ladder) bool {
+			missing := s.Gap(l).missing
+			return len(missing.Queues)+len(missing.Exchanges)+len(missing.Bindings) > 0
+		})
+	})
 }
 
 // LadderWork describes what UpdateLadder would do to bring the state to the declaration.

@@ -147,7 +147,7 @@ var errRebuilding = errors.New("a rebuild is unfinished")
 func (r *Runner) RemoveQueue(ctx context.Context, q Removal) error {
 	// The state cannot tell: an apply that was cut short saved nothing, and refresh can be turned off.
 	scratch := topology.ScratchFor(q.Name)
-	settled := func() error {
+	noRebuild := func() error {
 		marker, err := r.client.Exchange(ctx, q.Vhost, scratch.Exchange)
 		if err == nil && marker.Arguments[argRebuildOf].Is(q.Name) {
 			return errRebuilding
@@ -156,9 +156,9 @@ func (r *Runner) RemoveQueue(ctx context.Context, q Removal) error {
 	}
 	var err error
 	if q.Force {
-		err = Together(func() error { return r.client.DeleteQueue(ctx, q.Vhost, q.Name) }, settled)
+		err = Together(func() error { return r.client.DeleteQueue(ctx, q.Vhost, q.Name) }, noRebuild)
 	} else {
-		err = r.deleteIdle(ctx, q.Vhost, q.Name, settled)
+		err = r.deleteIdle(ctx, q.Vhost, q.Name, noRebuild)
 	}
 	if !errors.Is(err, errRebuilding) {
 		return err
@@ -184,13 +184,32 @@ type Observed struct {
 	Rebuilding, Missing bool
 }
 
-// Observe reads a queue for refresh. It answers broker.ErrNotFound only after asking live, and again.
-func (r *Runner) Observe(ctx context.Context, vhost, name string) (Observed, error) {
-	o, err := observe(ctx, r.client.View(), vhost, name)
-	if errors.Is(err, broker.ErrNotFound) {
-		return broker.Await(ctx, broker.ClusterLag, func() (Observed, error) { return observe(ctx, r.client, vhost, name) })
+// Observe reads a queue for refresh. It reports the queue or an expected binding missing only after
+// asking live, and again.
+func (r *Runner) Observe(ctx context.Context, vhost, name string, expected ...topology.Binding) (Observed, error) {
+	return settled(ctx, r.client, func(from lister) (Observed, error) { return observe(ctx, from, vhost, name) },
+		func(o Observed) bool { return len(topology.Without(expected, o.Bindings)) == 0 })
+}
+
+// ObserveExchange is Observe for an exchange.
+func (r *Runner) ObserveExchange(ctx context.Context, vhost, name string) (topology.Exchange, error) {
+	return settled(ctx, r.client, func(from lister) (topology.Exchange, error) { return from.Exchange(ctx, vhost, name) },
+		func(topology.Exchange) bool { return true })
+}
+
+// settled reads from the view, and then live for as long as a cluster node may lag, until it finds the object whole.
+func settled[T any](ctx context.Context, client *broker.Client, read func(lister) (T, error), whole func(T) bool) (T, error) {
+	value, err := read(client.View())
+	lacking := func() bool { return errors.Is(err, broker.ErrNotFound) || err == nil && !whole(value) }
+	if lacking() {
+		_ = repeat(ctx, broker.ClusterLag, broker.ErrNotFound, func() error {
+			if value, err = read(client); lacking() {
+				return broker.ErrNotFound
+			}
+			return nil
+		})
 	}
-	return o, err
+	return value, err
 }
 
 func observe(ctx context.Context, from broker.Reader, vhost, name string) (Observed, error) {

@@ -100,7 +100,15 @@ func (r *ladderResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if !r.Online() && !m.ID.IsNull() {
 		return
 	}
-	s, err := r.Change.ObserveLadder(ctx, m.key().Vhost, m.name())
+	var expected []topology.Ladder
+	if !m.ID.IsNull() {
+		l, err := r.declaration(ctx, m)
+		if tfkit.Failed(diags, path.Empty(), err, "read retry ladder %q", m.name()) {
+			return
+		}
+		expected = append(expected, l)
+	}
+	s, err := r.Change.ObserveLadder(ctx, m.key().Vhost, m.name(), expected...)
 	if errors.Is(err, broker.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
 		return

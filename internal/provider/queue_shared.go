@@ -67,11 +67,11 @@ func isRebuilding(pending types.String) bool {
 }
 
 // observeQueue does the look-up of a Read. Where it finds nothing to refresh, it has settled the response.
-func observeQueue(ctx context.Context, s *tfkit.Session, key tfkit.Key, importing bool, resp *resource.ReadResponse) (change.Observed, bool) {
+func observeQueue(ctx context.Context, s *tfkit.Session, key tfkit.Key, expected []topology.Binding, importing bool, resp *resource.ReadResponse) (change.Observed, bool) {
 	if !s.Online() && !importing {
 		return change.Observed{}, false
 	}
-	o, err := s.Change.Observe(ctx, key.Vhost, key.Name)
+	o, err := s.Change.Observe(ctx, key.Vhost, key.Name, expected...)
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
 		resp.State.RemoveResource(ctx)

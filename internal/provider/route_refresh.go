@@ -34,7 +34,7 @@ func refreshRoute(ctx context.Context, s *tfkit.Session, m *routeModel, memory *
 			m.setPath(p)
 		}
 	} else {
-		x, err := s.Client.View().Exchange(ctx, m.key().Vhost, m.Exchange.ValueString())
+		x, err := s.Change.ObserveExchange(ctx, m.key().Vhost, m.Exchange.ValueString())
 		switch {
 		case errors.Is(err, broker.ErrNotFound):
 			work = append(work, fmt.Sprintf("exchange %q is missing", m.Exchange.ValueString()))

@@ -111,7 +111,7 @@ func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	prior := m
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	memory := routePrivate.Get(ctx, req.Private, diags)
-	o, found := observeQueue(ctx, r.Session, m.key(), m.ID.IsNull(), resp)
+	o, found := observeQueue(ctx, r.Session, m.key(), m.bindings(), m.ID.IsNull(), resp)
 	if resp.State.Raw.IsNull() && !m.Exchange.IsNull() {
 		keepAbandoned(ctx, r.Session, m, memory, resp)
 	}

@@ -109,7 +109,7 @@ func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, r
 	key := m.key()
 	byName.SetIdentity(ctx, resp.Identity, key, diags)
 	reads := importReads.Get(ctx, req.Private, diags)
-	o, found := observeQueue(ctx, r.Session, key, m.ID.IsNull(), resp)
+	o, found := observeQueue(ctx, r.Session, key, m.bindings(), m.ID.IsNull(), resp)
 	if !found {
 		return
 	}

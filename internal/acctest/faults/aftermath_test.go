@@ -107,9 +107,10 @@ func TestAccALaggingNodeIsNotTakenForADelete(t *testing.T) {
 			d.converge(s.first)
 			var unheard atomic.Int64
 			g.set(where(func(r *http.Request) bool { return !strings.HasSuffix(r.URL.Path, "overview") && unheard.Add(1) <= 4 }, lagging))
-			if must(t, d.refresh(d.walk())); d.state.IsNull() {
-				t.Error("it left the state")
-			}
+			wantNoChange(t, d, s.first)
+			unheard.Store(0)
+			g.set(where(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/bindings") && unheard.Add(1) <= 2 }, lagging))
+			wantNoChange(t, d, s.first)
 		})
 	}
 	t.Run("bindings in a rebuild", func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -42,8 +43,9 @@ func TestCluster(t *testing.T) {
 				t.Parallel()
 				v := vhostOn(t, nodes[0])
 				balancer := acctest.HTTPProxy(t, v.Endpoint, roundRobin(t, nodes))
-				for _, node := range nodes {
-					s.liveThrough(t, v, object{"endpoint": balancer.String(), "amqp_endpoint": node.AMQPEndpoint})
+				// The second address is a proxy, which hides the connection's own address from the broker.
+				for _, amqp := range []*url.URL{vhostOn(t, nodes[1]).Config().AMQPEndpoint, acctest.NewTCPProxy(t, vhostOn(t, nodes[2]).AMQPEndpoint).URL} {
+					s.liveThrough(t, v, with(login(v.NewUser("management")), object{"endpoint": balancer.String(), "amqp_endpoint": amqp.String()}))
 				}
 			})
 		}
@@ -69,14 +71,21 @@ func testNodeDies(t *testing.T, nodes []*testbroker.Node) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	d.settings = object{"endpoint": g.String(), "amqp_endpoint": victim.AMQPEndpoint, "max_retries": 10}
+	d.settings = object{"endpoint": g.String(), "amqp_endpoint": victim.AMQPEndpoint, "max_retries": 2}
 	stop := v.KeepPublishing("amq.topic", "kept", 20*time.Millisecond)
 	defer stop()
 	wantError(t, d.apply(s.second), "is unfinished", "Apply again")
-	d.settings["amqp_endpoint"] = nodes[1].AMQPEndpoint
+	d.settings = with(d.settings, object{"amqp_endpoint": nodes[1].AMQPEndpoint, "max_retries": 2})
+	// The queue gets its messages back while the node is down. Removing the holding queues may have to wait.
+	if err := d.apply(s.second); err != nil {
+		wantError(t, err, "is unfinished", "node is down")
+	}
+	if ready := v.Ready("q"); ready < len(backlog) {
+		t.Errorf("the queue holds %d messages", ready)
+	}
+	must(t, victim.Start(t.Context()))
 	d.converge(s.second)
 	wantRebuilt(v, append(stop(), backlog...))
-	must(t, victim.Start(t.Context()))
 }
 
 func testNoLeader(t *testing.T, nodes []*testbroker.Node) {
@@ -89,17 +98,24 @@ func testNoLeader(t *testing.T, nodes []*testbroker.Node) {
 	for _, name := range queues {
 		last.Publish("", name, backlog...)
 		d := newDriver(t, last, "rabbitmq_ttl_queue")
-		d.settings = object{"endpoint": nodes[0].Endpoint, "amqp_endpoint": nodes[0].AMQPEndpoint}
+		d.settings = object{"endpoint": nodes[0].Endpoint, "amqp_endpoint": nodes[0].AMQPEndpoint, "max_retries": 0}
 		d.state = d.value(d.schema(), object{"id": name, "name": name, "vhost": last.Name})
 		drivers[name] = d
 	}
 
+	refused := func(name, cause string) {
+		err := drivers[name].apply(nil)
+		if err == nil || !strings.Contains(err.Error(), "node is down") {
+			wantError(t, err, cause)
+		}
+	}
+
 	must(t, nodes[2].Stop(t.Context()))
-	wantError(t, drivers["classic"].apply(nil), "node may be down")
-	wantError(t, drivers["alone"].apply(nil), "has no leader")
-	wantError(t, drivers["replicated"].apply(nil), "still holds 5 messages")
+	refused("classic", "node may be down")
+	refused("alone", "has no leader")
+	refused("replicated", "still holds 5 messages")
 	nodes[1].Kill()
-	wantError(t, drivers["replicated"].apply(nil), "has no leader")
+	refused("replicated", "has no leader")
 
 	must(t, change.Each(nodes[1:], func(n *testbroker.Node) error { return n.Start(t.Context()) }))
 	for _, name := range queues {

@@ -71,7 +71,7 @@ func (a *authority) token(lifetime time.Duration) string {
 	}
 	text := encode(object{"alg": "RS256", "typ": "JWT", "kid": "test"}) + "." + encode(object{
 		"sub": "pipeline", "aud": []string{"rabbitmq"}, "exp": time.Now().Add(lifetime).Unix(),
-		"scope": []string{"rabbitmq.tag:management", "rabbitmq.configure:*/*", "rabbitmq.write:*/*", "rabbitmq.read:*/*"},
+		"scope": []string{"rabbitmq.tag:management", "rabbitmq.configure:*/*", "rabbitmq.write:*/*/*", "rabbitmq.read:*/*/*"},
 	})
 	digest := sha256.Sum256([]byte(text))
 	signature, err := rsa.SignPKCS1v15(rand.Reader, a.key, crypto.SHA256, digest[:])

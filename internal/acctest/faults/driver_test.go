@@ -201,7 +201,12 @@ func (d *driver) apply(attributes object) error {
 func (d *driver) converge(attributes object) {
 	d.t.Helper()
 	must(d.t, d.apply(attributes))
+	wantNoChange(d.t, d, attributes)
+}
+
+func wantNoChange(t *testing.T, d *driver, attributes object) {
+	t.Helper()
 	if req, err := d.plan(attributes); req != nil || err != nil {
-		d.t.Fatalf("the next plan is not empty (error %v); the state is %s", err, d.state)
+		t.Fatalf("the plan is not empty (error %v); the state is %s", err, d.state)
 	}
 }

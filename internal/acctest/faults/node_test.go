@@ -39,6 +39,7 @@ auth_oauth2.signing_keys.test = %s
 
 	t.Run("TLS", func(t *testing.T) { testTLS(t, node, ca, ports[0], ports[1]) })
 	t.Run("token", func(t *testing.T) { testToken(t, node, ca) })
+	t.Run("AMQP leads to another broker", func(t *testing.T) { testAnotherBroker(t, node) })
 	for _, kind := range kinds {
 		t.Run("alarm/"+kind, func(t *testing.T) { testAlarm(t, node, ttlQueue(kind)) })
 		t.Run("restart/"+kind, func(t *testing.T) { testRestart(t, node, ttlQueue(kind)) })
@@ -127,6 +128,17 @@ func testRestart(t *testing.T, node *testbroker.Node, s subject) {
 	must(t, <-restarted)
 	d.converge(s.second)
 	wantRebuilt(v, backlog)
+}
+
+func testAnotherBroker(t *testing.T, node *testbroker.Node) {
+	v, s := acctest.NewVhost(t), ttlQueue("quorum")
+	d, other := filled(t, v, s), vhostOn(t, node)
+	other.Name = v.Name
+	other.Create(nil)
+	other.DeclareQueue("q", topology.Quorum, nil)
+	d.settings["amqp_endpoint"] = node.AMQPEndpoint
+	wantError(t, d.apply(nil), "still holds 5 messages")
+	v.WantMessages("q", backlog...)
 }
 
 func TestNodeWithoutMetricsCollector(t *testing.T) {
