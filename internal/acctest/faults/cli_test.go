@@ -160,6 +160,49 @@ func wantFailure(t *testing.T, r acctest.Result, phrase string) {
 	}
 }
 
+func TestAccResourceSecretsStaySecret(t *testing.T) {
+	v, w, _ := gatedWorkspace(t)
+	// A listener of our own that hangs up, so that the links go nowhere.
+	uri := "amqp://me:s3cret-uri@" + acctest.ClosedAMQP(t).Host
+	const config = `variable "uri" {}
+		resource "rabbitmq_user" "stored" {
+		  name     = "stored-${md5(local.vhost)}"
+		  password = "s3cret-stored"
+		}
+		resource "rabbitmq_user" "write_only" {
+		  name        = "write-only-${md5(local.vhost)}"
+		  password_wo = "s3cret-write-only"
+		}
+		resource "rabbitmq_shovel" "s" {
+		  vhost = local.vhost
+		  name  = "s"
+		  info {
+		    source_uri        = var.uri
+		    source_queue      = "a"
+		    destination_uri   = var.uri
+		    destination_queue = "b"
+		  }
+		}
+		resource "rabbitmq_federation_upstream" "u" {
+		  vhost = local.vhost
+		  name  = "u"
+		  definition { uri = var.uri }
+		}`
+	// The second is how Erlang prints the first in a broker's error.
+	secrets := []string{"s3cret", "115,51,99,114,101,116"}
+	w.Write(config).WriteFile("terraform.tfvars", "uri = "+acctest.Quote(uri))
+	defer func() { discreet(t, w, secrets, "destroy", "-auto-approve").OK() }()
+	discreet(t, w, secrets, "apply", "-auto-approve").OK()
+	state, err := os.ReadFile(filepath.Join(w.Dir, "terraform.tfstate"))
+	if must(t, err); bytes.Contains(state, []byte("s3cret-write-only")) {
+		t.Error("the state holds the write-only password")
+	}
+	v.API("PUT", "parameters/federation-upstream/%v/u", object{"value": object{"uri": uri + "/drifted"}})
+	discreet(t, w, secrets, "plan").OK()
+	w.WriteFile("terraform.tfvars", "uri = "+acctest.Quote(uri+"?heartbeat=often"))
+	wantFailure(t, discreet(t, w, secrets, "apply", "-auto-approve"), "400")
+}
+
 func TestAccProviderSecretsStaySecret(t *testing.T) {
 	v, w, g := gatedWorkspace(t)
 	user := v.NewUser("management")

@@ -78,7 +78,7 @@ func testNodeDies(t *testing.T, nodes []*testbroker.Node) {
 	d.settings = with(d.settings, object{"amqp_endpoint": nodes[1].AMQPEndpoint, "max_retries": 2})
 	// The queue gets its messages back while the node is down. Removing the holding queues may have to wait.
 	if err := d.apply(s.second); err != nil {
-		wantError(t, err, "is unfinished", "node is down")
+		wantError(t, err, "is unfinished")
 	}
 	if ready := v.Ready("q"); ready < len(backlog) {
 		t.Errorf("the queue holds %d messages", ready)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -147,7 +148,7 @@ func (d *driver) proposed(config tftypes.Value) tftypes.Value {
 // plan refreshes and plans. It returns no request if nothing is to change.
 func (d *driver) plan(attributes object) (*tfprotov6.ApplyResourceChangeRequest, error) {
 	server, schema := d.walk(), d.schema()
-	if attributes != nil {
+	if attributes != nil && slices.ContainsFunc(schema.Block.Attributes, func(a *tfprotov6.SchemaAttribute) bool { return a.Name == "vhost" }) {
 		attributes = with(attributes, object{"vhost": d.vhost})
 	}
 	config := d.value(schema, attributes)

@@ -1,7 +1,9 @@
 package faults
 
 import (
+	"crypto/rand"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
@@ -97,4 +99,50 @@ func TestAccDataSourcesNeedOnlyAccessToTheVhost(t *testing.T) {
 	}
 	v.API("DELETE", "permissions/%v/"+user.Username(), nil)
 	w.Plan().Fails("rabbitmq_dead_letter_audit", "needs permissions on the vhost")
+}
+
+// TestAccTagsOfTheOtherTypes runs each type as the weakest user who may, and has a weaker one refused.
+func TestAccTagsOfTheOtherTypes(t *testing.T) {
+	t.Parallel()
+	one := func(block object) []object { return []object{block} }
+	policy := func(ttl string) object {
+		return object{"name": "p", "policy": one(object{"pattern": "^p", "priority": 0, "apply_to": "queues", "definition": object{"message-ttl": ttl}})}
+	}
+	nowhere := acctest.ClosedAMQP(t).String()
+	for typeName, c := range map[string]struct {
+		weaker, tag   string
+		first, second object
+	}{
+		"queue": {"", "management",
+			object{"name": "p", "settings": one(object{"durable": true})}, object{"name": "p", "settings": one(object{"durable": true, "arguments": object{"x-max-length": "5"}})}},
+		"exchange": {"", "management",
+			object{"name": "x", "settings": one(object{"type": "topic"})}, object{"name": "x", "settings": one(object{"type": "topic", "durable": true})}},
+		"binding":             {"", "management", object{"source": "amq.topic", "destination": "amq.fanout", "destination_type": "exchange"}, nil},
+		"policy":              {"management", "policymaker", policy("60000"), policy("70000")},
+		"operator_policy":     {"policymaker", "administrator", policy("60000"), policy("70000")},
+		"federation_upstream": {"management", "policymaker", object{"name": "u", "definition": one(object{"uri": nowhere})}, nil},
+		"shovel": {"management", "policymaker",
+			object{"name": "s", "info": one(object{"source_uri": nowhere, "source_queue": "a", "destination_uri": nowhere, "destination_queue": "b"})}, nil},
+		"permissions":       {"policymaker", "administrator", object{"permissions": one(object{"configure": "a", "write": "b", "read": "c"})}, nil},
+		"topic_permissions": {"policymaker", "administrator", object{"permissions": one(object{"exchange": "amq.topic", "write": "b", "read": "c"})}, nil},
+		"user":              {"policymaker", "administrator", object{"name": "tf-test-" + rand.Text(), "password": "p"}, nil},
+		"vhost":             {"policymaker", "administrator", object{"name": "tf-test-" + rand.Text()}, nil},
+	} {
+		t.Run(typeName, func(t *testing.T) {
+			t.Parallel()
+			v := acctest.NewVhost(t)
+			d := newDriver(t, v, "rabbitmq_"+typeName)
+			if strings.HasSuffix(typeName, "permissions") {
+				c.first["user"] = v.NewUser("").Username()
+				v.API("DELETE", "permissions/%v/"+c.first["user"].(string), nil)
+			}
+			d.settings = with(d.settings, login(v.NewUser(c.weaker)))
+			wantError(t, d.apply(c.first), "401")
+			d.settings = with(d.settings, login(v.NewUser(c.tag)))
+			must(t, d.apply(c.first))
+			must(t, d.apply(c.second))
+			must(t, d.apply(nil))
+			v.WantObjects()
+		})
+	}
 }

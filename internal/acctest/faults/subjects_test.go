@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
@@ -63,7 +64,16 @@ func (s subject) liveThrough(t *testing.T, v *acctest.Vhost, settings object) {
 	t.Helper()
 	d := newDriver(t, v, s.typeName)
 	d.settings = with(d.settings, settings)
-	s.live(v, func(_ int, attributes object) { d.converge(attributes) })
+	s.live(v, func(_ int, attributes object) {
+		d.converge(attributes)
+		acctest.Eventually(t, "the test's own node has caught up", func() bool {
+			objects := v.Objects()
+			if attributes == nil {
+				return len(objects) == 0
+			}
+			return slices.Contains(objects, "queue "+s.queue)
+		})
+	})
 }
 
 // filled creates the queue and gives it the backlog.
