@@ -17,6 +17,8 @@ var (
 	ErrInUse = errors.New("in use")
 	// ErrNotEmpty means that a conditional delete found messages.
 	ErrNotEmpty = errors.New("not empty")
+	// ErrInequivalent means that a declaration found the object with other properties.
+	ErrInequivalent = errors.New("declared otherwise")
 	// ErrUnavailable means that a request got no answer from the broker. It may have been applied.
 	ErrUnavailable = errors.New("the management API did not answer")
 	// ErrNotAPI means that something else than the management API answered.
@@ -71,6 +73,8 @@ func (e *Error) Is(target error) bool {
 		return e.Status == http.StatusBadRequest && strings.HasSuffix(strings.TrimSpace(e.Reason), " in use")
 	case ErrNotEmpty:
 		return e.Status == http.StatusBadRequest && strings.HasSuffix(strings.TrimSpace(e.Reason), " not empty")
+	case ErrInequivalent:
+		return e.Status == http.StatusBadRequest && strings.HasPrefix(e.Reason, "inequivalent arg")
 	case ErrUnavailable:
 		return e.Status >= http.StatusInternalServerError
 	}

@@ -138,10 +138,11 @@ func (s *queueSource) acknowledge(tags []uint64) error {
 // close returns whatever was not acknowledged to the queue.
 func (s *queueSource) close() {
 	// A quorum queue forgets acknowledgements that are still on their way when the channel closes.
-	// It counts our cancelled consumers until they have arrived.
-	if s.queue.Type == topology.Quorum && s.taken > 0 {
+	// It counts our cancelled consumers until they have arrived. A classic queue on another node
+	// forgets them too, but has them by the time it answers any question.
+	if s.taken > 0 {
 		for start := time.Now(); time.Since(start) < 2*time.Second; time.Sleep(10 * time.Millisecond) {
-			if d, err := depth(s.ch, s.queue.Name); err != nil || d.Consumers == 0 && d.Prompt {
+			if d, err := depth(s.ch, s.queue.Name); err != nil || s.queue.Type != topology.Quorum || d.Consumers == 0 && d.Prompt {
 				break
 			}
 		}

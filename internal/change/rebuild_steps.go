@@ -56,13 +56,18 @@ func (b *rebuild) swap(ctx context.Context, old topology.Queue) error {
 		return err
 	}
 	b.logf(ctx, "Declaring queue %q anew", old.Name)
-	if err = b.client.DeclareQueue(ctx, b.want); refused(err) {
+	if err = b.redeclare(ctx); refused(err) {
 		// If an application was quicker, this is refused too, and the refill goes into its queue.
 		if again := b.client.DeclareQueue(ctx, old); again != nil && !refused(again) {
 			return again
 		}
 	}
 	return err
+}
+
+// redeclare gives the node that answers time to hear that the old queue is gone.
+func (b *rebuild) redeclare(ctx context.Context) error {
+	return repeat(ctx, broker.ClusterLag, broker.ErrInequivalent, func() error { return b.client.DeclareQueue(ctx, b.want) })
 }
 
 // deleteDrained deletes a queue that has no bindings left, first moving on any late arrival.

@@ -79,5 +79,5 @@ func (b *rebuild) discard(ctx context.Context, old topology.Queue, force bool) e
 	if err != nil {
 		return err
 	}
-	return b.client.DeclareQueue(ctx, b.want)
+	return b.redeclare(ctx)
 }

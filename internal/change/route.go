@@ -33,7 +33,9 @@ func (r *Runner) CreateRoute(ctx context.Context, rt Route) error {
 	}
 	err := r.declareThen(ctx, q, func() error { return r.openPath(ctx, rt, exists) })
 	if err != nil && !exists && !errors.Is(err, ErrLeftBehind) {
-		return Undo(ctx, err, func(ctx context.Context) error { return r.removeUnusedRouteExchange(ctx, q.Vhost, rt.Path.Exchange) })
+		return Undo(ctx, err, func(ctx context.Context) error {
+			return r.removeUnusedRouteExchange(ctx, q.Vhost, rt.Path.Exchange, rt.Bindings())
+		})
 	}
 	if err == nil {
 		r.newRoutes.Store([2]string{q.Vhost, rt.Path.Exchange}, true)

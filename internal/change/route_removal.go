@@ -34,13 +34,14 @@ func (r *Runner) Retire(ctx context.Context, old []topology.Binding) ([]topology
 	if err != nil {
 		return old, err
 	}
-	for _, b := range topology.Without(old, needed) {
+	spare := topology.Without(old, needed)
+	for i, b := range spare {
 		if err := r.client.Unbind(ctx, b); err != nil {
 			return old, err
 		}
 		s, err := r.upstream(ctx, b.Vhost, b.Source)
 		if err == nil {
-			err = r.leaveExchange(ctx, s, b.Source)
+			err = r.leaveExchange(ctx, s, b.Source, spare[:i+1])
 		}
 		if err != nil {
 			return old, err
@@ -104,7 +105,7 @@ func (r *Runner) RemoveRoute(ctx context.Context, q Removal, bindings []topology
 		return err
 	}
 	for name, s := range exchanges {
-		if err := r.leaveExchange(ctx, s, name); err != nil {
+		if err := r.leaveExchange(ctx, s, name, bindings); err != nil {
 			return err
 		}
 	}
@@ -112,20 +113,31 @@ func (r *Runner) RemoveRoute(ctx context.Context, q Removal, bindings []topology
 }
 
 // leaveExchange deletes an exchange that routes made, unless a binding starts or ends at it.
-func (r *Runner) leaveExchange(ctx context.Context, s upstream, name string) error {
+func (r *Runner) leaveExchange(ctx context.Context, s upstream, name string, removed []topology.Binding) error {
 	x, exists := exchangeNamed(s, name)
 	if !exists || !madeByRoute(x) || slices.ContainsFunc(s.Bindings, func(b topology.Binding) bool { return b.ToExchange && b.Destination == name }) {
 		return nil
 	}
 	defer r.Lock("exchange", x.Vhost, name)()
-	return r.removeUnusedRouteExchange(ctx, x.Vhost, name)
+	return r.removeUnusedRouteExchange(ctx, x.Vhost, name, removed)
 }
 
-func (r *Runner) removeUnusedRouteExchange(ctx context.Context, vhost, name string) error {
-	if err := r.client.DeleteUnusedExchange(ctx, vhost, name); !errors.Is(err, broker.ErrInUse) && !errors.Is(err, broker.ErrDenied) {
+// removeUnusedRouteExchange tries again while the node that answers has yet to hear of the removed bindings.
+func (r *Runner) removeUnusedRouteExchange(ctx context.Context, vhost, name string, removed []topology.Binding) error {
+	err := repeat(ctx, broker.ClusterLag, broker.ErrInUse, func() error {
+		err := r.client.DeleteUnusedExchange(ctx, vhost, name)
+		if !errors.Is(err, broker.ErrInUse) {
+			return err
+		}
+		if left, err := r.client.BindingsFrom(ctx, vhost, name); err != nil || len(topology.Without(left, removed)) > 0 {
+			return broker.IgnoreNotFound(err)
+		}
 		return err
+	})
+	if errors.Is(err, broker.ErrInUse) || errors.Is(err, broker.ErrDenied) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Abandoned returns those of the bindings whose exchange a route made and nothing is bound to any

@@ -50,6 +50,18 @@ func TestCluster(t *testing.T) {
 			})
 		}
 	})
+	t.Run("no duplicates from a queue on another node", func(t *testing.T) {
+		for range 12 {
+			t.Run("", func(t *testing.T) {
+				t.Parallel()
+				v, s := vhostOn(t, nodes[0]), ttlQueue("classic")
+				d := filled(t, v, s)
+				d.settings = object{"endpoint": acctest.HTTPProxy(t, v.Endpoint, roundRobin(t, nodes)).String(), "amqp_endpoint": nodes[1].AMQPEndpoint}
+				d.converge(s.second)
+				v.WantMessages("q", backlog...)
+			})
+		}
+	})
 	t.Run("a node dies in a rebuild", func(t *testing.T) { testNodeDies(t, nodes) })
 	t.Run("no leader", func(t *testing.T) { testNoLeader(t, nodes) })
 }

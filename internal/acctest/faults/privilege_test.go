@@ -116,6 +116,8 @@ func TestAccTagsOfTheOtherTypes(t *testing.T) {
 		"queue": {"", "management",
 			object{"name": "p", "settings": one(object{"durable": true})}, object{"name": "p", "settings": one(object{"durable": true, "arguments": object{"x-max-length": "5"}})}},
 		"exchange": {"", "management",
+			object{"name": "x", "settings": one(object{"type": "topic"})}, nil},
+		"exchange/changed": {"", "policymaker",
 			object{"name": "x", "settings": one(object{"type": "topic"})}, object{"name": "x", "settings": one(object{"type": "topic", "durable": true})}},
 		"binding":             {"", "management", object{"source": "amq.topic", "destination": "amq.fanout", "destination_type": "exchange"}, nil},
 		"policy":              {"management", "policymaker", policy("60000"), policy("70000")},
@@ -131,7 +133,7 @@ func TestAccTagsOfTheOtherTypes(t *testing.T) {
 		t.Run(typeName, func(t *testing.T) {
 			t.Parallel()
 			v := acctest.NewVhost(t)
-			d := newDriver(t, v, "rabbitmq_"+typeName)
+			d := newDriver(t, v, "rabbitmq_"+strings.TrimSuffix(typeName, "/changed"))
 			if strings.HasSuffix(typeName, "permissions") {
 				c.first["user"] = v.NewUser("").Username()
 				v.API("DELETE", "permissions/%v/"+c.first["user"].(string), nil)
