@@ -32,8 +32,8 @@ func TestAccExistingObjectsAreNotTakenOver(t *testing.T) {
 	v.API("PUT", "parameters/federation-upstream/%v/u", acctest.JSON{"value": acctest.JSON{"uri": "amqp:///" + url.PathEscape(v.Name)}})
 	objects := v.Objects()
 
-	r := w.Write(plainQueue("q", "", "") + plainExchange("x", "durable = true") + plainBinding("b", "x", "q", `routing_key = "k"`) +
-		plainPolicy("policy", "p", "^$", "{ max-length = 1 }", "") + plainPolicy("operator_policy", "o", "^$", "{ max-length = 1 }", "") +
+	r := w.Write(plainQueue("q", "", "") + plainExchange("durable = true") + plainBinding("b", "x", "q", `routing_key = "k"`) +
+		plainPolicy("policy", "p", "^$", "{ max-length = 1 }") + plainPolicy("operator_policy", "o", "^$", "{ max-length = 1 }") +
 		plain("federation_upstream", "u", "definition {\n uri = "+localURI+"\n}") + fmt.Sprintf(`
 		resource "rabbitmq_vhost" "v" { name = local.vhost }
 		resource "rabbitmq_user" "u" {

@@ -21,16 +21,16 @@ func plainQueue(name, settings, rest string) string {
 	return plain("queue", name, "settings {\n durable = true\n"+settings+"\n}\n"+rest)
 }
 
-func plainExchange(name, settings string) string {
-	return plain("exchange", name, "settings {\n"+settings+"\n}")
+func plainExchange(settings string) string {
+	return plain("exchange", "x", "settings {\n"+settings+"\n}")
 }
 
 func plainBinding(label, source, queue, rest string) string {
 	return fmt.Sprintf("resource \"rabbitmq_binding\" %q {\n vhost = local.vhost\n source = %q\n destination = %q\n destination_type = \"queue\"\n%s\n}\n", label, source, queue, rest)
 }
 
-func plainPolicy(kind, name, pattern, definition, rest string) string {
-	return plain(kind, name, fmt.Sprintf("policy {\n pattern = %q\n priority = 1\n apply_to = \"queues\"\n definition = %s\n}\n%s", pattern, definition, rest))
+func plainPolicy(kind, name, pattern, definition string) string {
+	return plain(kind, name, fmt.Sprintf("policy {\n pattern = %q\n priority = 1\n apply_to = \"queues\"\n definition = %s\n}", pattern, definition))
 }
 
 func TestAccPlainValuesGetTheBrokersTypes(t *testing.T) {
@@ -38,7 +38,7 @@ func TestAccPlainValuesGetTheBrokersTypes(t *testing.T) {
 	v.DeclareQueue("dead", topology.Classic, nil)
 	v.Bind("amq.direct", "404", "dead")
 	config := plainQueue("q", `arguments = { x-message-ttl = 100, x-single-active-consumer = true, note = 5 }`, "") +
-		plainPolicy("policy", "p", "^q$", `{ dead-letter-exchange = "amq.direct", dead-letter-routing-key = "404", max-length = "10" }`, "") +
+		plainPolicy("policy", "p", "^q$", `{ dead-letter-exchange = "amq.direct", dead-letter-routing-key = "404", max-length = "10" }`) +
 		plainBinding("by_number", "amq.headers", "${rabbitmq_queue.q.name}", "count = 2\n arguments_json = jsonencode({ n = count.index })")
 	w.Write(config).Converge().Silent()
 	if got := v.Queue("q").Arguments.Value(); got != `{"note":"5","x-message-ttl":100,"x-single-active-consumer":true}` {
@@ -55,7 +55,7 @@ func TestAccPlainValuesGetTheBrokersTypes(t *testing.T) {
 func TestAccPlainTypesWarnWhereTheBrokerAccepts(t *testing.T) {
 	_, w := start(t)
 	w.Write(plainQueue("q", `arguments = { x-mesage-ttl = 5, x-dead-letter-exchange = "missing" }`, "") +
-		plainExchange("x", `arguments = { x-alternate-exchange = "amq.fanout" }`) +
+		plainExchange(`arguments = { x-alternate-exchange = "amq.fanout" }`) +
 		`data "rabbitmq_vhost" "none" { name = "${local.vhost}-none" }
 		output "absent" { value = data.rabbitmq_vhost.none.id == null }`)
 	r := w.Converge().Warns("Misspelt queue argument").Warns("dead-letter path", "missing").Warns("Misspelt exchange argument").Warns("There is no vhost")
@@ -64,8 +64,8 @@ func TestAccPlainTypesWarnWhereTheBrokerAccepts(t *testing.T) {
 	}
 
 	w.Write(plainQueue("q", `arguments = { x-message-ttl = "soon" }`, "") + plainQueue("j", `arguments_json = "[1]"`, "") +
-		plainQueue("t", `arguments = { x-queue-type = "Quorum" }`, "") + plain("queue", "bare", "") + plainExchange("x", `type = "Topic"`) +
-		plainPolicy("policy", "p", "", `{ message-ttl = 10000000000000 }`, "") + plainPolicy("operator_policy", "o", "", `{ dead-letter-exchange = "x" }`, "") +
+		plainQueue("t", `arguments = { x-queue-type = "Quorum" }`, "") + plain("queue", "bare", "") + plainExchange(`type = "Topic"`) +
+		plainPolicy("policy", "p", "", `{ message-ttl = 10000000000000 }`) + plainPolicy("operator_policy", "o", "", `{ dead-letter-exchange = "x" }`) +
 		plainBinding("b", "", "q", "")).
 		Validate().Fails("Invalid x-message-ttl").Fails("Invalid arguments_json").Fails(`Did you mean "quorum"`).Fails("settings").Fails(`Did you mean "topic"`).
 		Fails("beyond ten years").Fails("operator policy does not take").Fails("default exchange")
@@ -75,7 +75,7 @@ func TestAccPlainQueueIsRebuiltAndGuarded(t *testing.T) {
 	v, w := start(t)
 	config := func(ttl, rest string) string {
 		return plainQueue("q", `arguments = { x-message-ttl = "`+ttl+`" }`, rest) + plainBinding("b", "amq.direct", "${rabbitmq_queue.q.name}", `routing_key = "."`) +
-			plainPolicy("policy", "p", "^q$", `{ max-length = 100 }`, "")
+			plainPolicy("policy", "p", "^q$", `{ max-length = 100 }`)
 	}
 	w.Write(config("1h", "")).Converge()
 	v.Publish("amq.direct", ".", "one", "two")
@@ -115,7 +115,7 @@ func TestAccChangedExchangeKeepsItsBindings(t *testing.T) {
 	v, w := start(t)
 	v.DeclareQueue("q", topology.Classic, nil)
 	config := func(settings string) string {
-		return plainExchange("x", "auto_delete = true\n"+settings) + plainBinding("b", "${rabbitmq_exchange.x.name}", "q", `routing_key = "a.*"`)
+		return plainExchange("auto_delete = true\n"+settings) + plainBinding("b", "${rabbitmq_exchange.x.name}", "q", `routing_key = "a.*"`)
 	}
 	w.Write(config(`type = "direct"`)).Apply().Silent()
 	v.Bind("x", "elsewhere", "q")
@@ -145,7 +145,7 @@ func TestAccChangedExchangeKeepsItsBindings(t *testing.T) {
 func TestAccUnfinishedExchangeChangeIsCompleted(t *testing.T) {
 	v, w := start(t)
 	v.DeclareQueue("q", topology.Classic, nil)
-	w.Write(plainExchange("x", "") + plainBinding("b", "${rabbitmq_exchange.x.name}", "q", `routing_key = "k"`)).Apply().Silent()
+	w.Write(plainExchange("") + plainBinding("b", "${rabbitmq_exchange.x.name}", "q", `routing_key = "k"`)).Apply().Silent()
 	objects := v.Objects()
 	// This is what a process leaves that is killed just after it has deleted the exchange.
 	v.API("PUT", "exchanges/%v/x.exchange.tf-rebuild", acctest.JSON{"type": "direct", "arguments": acctest.JSON{"x-terraform-rebuild-of": "x"}})
