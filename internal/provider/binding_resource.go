@@ -23,7 +23,7 @@ import (
 
 type plainBindingModel struct {
 	argumentsModel
-	ID              types.String `tfsdk:"id"`
+	tfkit.Identified
 	Vhost           types.String `tfsdk:"vhost"`
 	Source          types.String `tfsdk:"source"`
 	Destination     types.String `tfsdk:"destination"`

@@ -20,7 +20,7 @@ import (
 
 // namedModel is the start of the model of an object that has a name in a vhost.
 type namedModel struct {
-	ID    types.String `tfsdk:"id"`
+	tfkit.Identified
 	Name  types.String `tfsdk:"name"`
 	Vhost types.String `tfsdk:"vhost"`
 }
@@ -53,7 +53,7 @@ func reportLeniently(diags *diag.Diagnostics, problems topology.Problems, at fun
 
 // globalModel is the start of the model of an object that is in no vhost.
 type globalModel struct {
-	ID   types.String `tfsdk:"id"`
+	tfkit.Identified
 	Name types.String `tfsdk:"name"`
 }
 

@@ -15,7 +15,7 @@ import (
 
 // grantModel is the start of the model of something that a user is granted in a vhost.
 type grantModel struct {
-	ID    types.String `tfsdk:"id"`
+	tfkit.Identified
 	User  types.String `tfsdk:"user"`
 	Vhost types.String `tfsdk:"vhost"`
 }

@@ -3,6 +3,7 @@ package tfkit
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -26,12 +27,21 @@ type Object[M any] interface {
 	Label() string
 	// ImportID returns the ID, which is unknown while a part of it is.
 	ImportID() types.String
-	// Read takes what the broker has, or answers broker.ErrNotFound.
+	StoredID() *types.String
+	// Read takes what the broker has, or answers broker.ErrNotFound. It replaces a block's slice and never writes into it.
 	Read(ctx context.Context, c Call, from broker.Catalog) error
 	Create(ctx context.Context, c Call) error
 	Update(ctx context.Context, c Call, prior M) error
 	Delete(ctx context.Context, c Call) error
 }
+
+// Identified is embedded by every Object.
+type Identified struct {
+	ID types.String `tfsdk:"id"`
+}
+
+// StoredID implements Object.
+func (i *Identified) StoredID() *types.String { return &i.ID }
 
 // What an Object can also be. None of these is called while a block is unknown.
 type (
@@ -81,8 +91,6 @@ func NewObjectResource[M any, P Object[M]](of ObjectType) func() resource.Resour
 	return func() resource.Resource { return &ObjectResource[M, P]{of: of} }
 }
 
-var idPath = path.Root("id")
-
 // Metadata implements resource.Resource.
 func (r *ObjectResource[M, P]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName, resp.ResourceBehavior.MutableIdentity = "rabbitmq_"+r.of.Name, r.of.Moves
@@ -131,7 +139,10 @@ func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 		}
 	}
 	stays := !req.Plan.Raw.IsNull()
-	if stays && (!blocksKnown(r.of.Schema, req.Plan.Raw) || !OK(c.Diags, req.Plan.Get(ctx, m))) {
+	// Converting a model is most of what a plan costs, so an unchanged one is converted once.
+	if prior != nil && req.Plan.Raw.Equal(req.State.Raw) {
+		*m = *prior
+	} else if stays && (!blocksKnown(r.of.Schema, req.Plan.Raw) || !OK(c.Diags, req.Plan.Get(ctx, m))) {
 		return
 	}
 	if !stays || prior != nil && !r.of.Moves && !m.ImportID().Equal(prior.ImportID()) {
@@ -143,15 +154,14 @@ func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 	}
 	if p, ok := any(m).(Planner[M]); ok {
 		p.Plan(ctx, c, prior)
+	}
+	if *m.StoredID() = m.ImportID(); prior != nil && m.ImportID().Equal(prior.ImportID()) {
+		*m.StoredID() = *prior.StoredID()
+	}
+	if reflect.DeepEqual(m, prior) {
+		resp.Plan.Raw = req.State.Raw
+	} else {
 		c.Diags.Append(resp.Plan.Set(ctx, m)...)
-	}
-	id := m.ImportID()
-	if prior != nil && id.Equal(prior.ImportID()) {
-		c.Diags.Append(req.State.GetAttribute(ctx, idPath, &id)...)
-	}
-	var planned types.String
-	if OK(c.Diags, resp.Plan.GetAttribute(ctx, idPath, &planned)) && !planned.Equal(id) {
-		c.Diags.Append(resp.Plan.SetAttribute(ctx, idPath, id)...)
 	}
 }
 
@@ -174,21 +184,21 @@ func (r *ObjectResource[M, P]) Create(ctx context.Context, req resource.CreateRe
 // Read implements resource.Resource.
 func (r *ObjectResource[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics}, P(new(M))
-	var id types.String
-	if !OK(c.Diags, req.State.Get(ctx, m), req.State.GetAttribute(ctx, idPath, &id)) {
+	if !OK(c.Diags, req.State.Get(ctx, m)) {
 		return
 	}
 	r.identify(ctx, req.State, resp.Identity, c.Diags)
-	if !r.Online() && !id.IsNull() {
+	if !r.Online() && !m.StoredID().IsNull() {
 		return
 	}
+	before := *m
 	err := m.Read(ctx, c, r.Client.View())
 	if errors.Is(err, broker.ErrNotFound) {
 		_, err = broker.Await(ctx, broker.ClusterLag, func() (P, error) { return m, m.Read(ctx, c, r.Client) })
 	}
 	if errors.Is(err, broker.ErrNotFound) {
 		resp.State.RemoveResource(ctx)
-	} else if !Failed(c.Diags, path.Empty(), err, "read %s", m.Label()) {
+	} else if !Failed(c.Diags, path.Empty(), err, "read %s", m.Label()) && (m.StoredID().IsNull() || !reflect.DeepEqual(*m, before)) {
 		r.save(ctx, m, &resp.State, resp.Identity, c.Diags)
 	}
 }
@@ -214,21 +224,23 @@ func (r *ObjectResource[M, P]) Delete(ctx context.Context, req resource.DeleteRe
 
 // save writes the state and the identity. An ID that is set stays as it is spelt.
 func (r *ObjectResource[M, P]) save(ctx context.Context, m P, state *tfsdk.State, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
-	var id types.String
-	diags.Append(state.Set(ctx, m)...)
-	diags.Append(state.GetAttribute(ctx, idPath, &id)...)
-	if !Known(id) {
-		diags.Append(state.SetAttribute(ctx, idPath, m.ImportID())...)
+	if !Known(*m.StoredID()) {
+		*m.StoredID() = m.ImportID()
 	}
+	diags.Append(state.Set(ctx, m)...)
 	r.identify(ctx, *state, identity, diags)
 }
 
 func (r *ObjectResource[M, P]) identify(ctx context.Context, state tfsdk.State, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
-	for name := range r.of.Naming.IdentitySchema().Attributes {
-		var value types.String
-		diags.Append(state.GetAttribute(ctx, path.Root(name), &value)...)
-		diags.Append(identity.SetAttribute(ctx, path.Root(name), value)...)
+	var all map[string]tftypes.Value
+	if Failed(diags, path.Empty(), state.Raw.As(&all), "read the state") {
+		return
 	}
+	s, values := r.of.Naming.IdentitySchema(), map[string]tftypes.Value{}
+	for name := range s.Attributes {
+		values[name] = all[name]
+	}
+	identity.Raw = tftypes.NewValue(s.Type().TerraformType(ctx), values)
 }
 
 // blocksKnown reports whether the blocks can be read into slices, and no required one is missing.
