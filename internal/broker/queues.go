@@ -40,6 +40,9 @@ type queueEntry struct {
 }
 
 func (e queueEntry) state() QueueState {
+	if e.Type == "rabbit_classic_queue" { // So it is called, with the counts, while its node is down.
+		e.Type = string(topology.Classic)
+	}
 	q := QueueState{Queue: topology.Queue{
 		Vhost: e.Vhost, Name: e.Name, Type: topology.QueueType(e.Type), Durable: e.Durable, AutoDelete: e.AutoDelete, Arguments: e.Arguments,
 	}}
