@@ -34,7 +34,7 @@ func (e *BusyError) Error() string {
 		parts = append(parts, fmt.Sprintf("%d unacknowledged", e.Unacked))
 	}
 	if e.Held() > 0 {
-		parts = append(parts, Count(e.Held(), "undelivered dead letter")+" or awaiting a delayed retry")
+		parts = append(parts, Count(e.Held(), "undelivered dead letter")+", or on 4.3 awaiting a delayed retry")
 	}
 	if len(parts) > 0 {
 		text += " (" + strings.Join(parts, ", ") + ")"

@@ -1,12 +1,16 @@
 package faults
 
 import (
+	"context"
 	"crypto/rand"
 	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
 
 func login(user *url.Userinfo) object {
@@ -99,6 +103,17 @@ func TestAccDataSourcesNeedOnlyAccessToTheVhost(t *testing.T) {
 	}
 	v.API("DELETE", "permissions/%v/"+user.Username(), nil)
 	w.Plan().Fails("rabbitmq_dead_letter_audit", "needs permissions on the vhost")
+
+	permit(v, user, "^$", "^$", "^$")
+	w.Write(`data "rabbitmq_vhost" "v" { name = local.vhost }
+		data "rabbitmq_user" "u" { name = %q }
+		data "rabbitmq_exchange" "x" {
+		  vhost = local.vhost
+		  name  = "amq.topic"
+		}`, user.Username())
+	if w.Plan().Fails("rabbitmq_vhost", "401").Fails("rabbitmq_user", "401").Has("error", "rabbitmq_exchange") {
+		t.Error("the exchange cannot be read")
+	}
 }
 
 // TestAccTagsOfTheOtherTypes runs each type as the weakest user who may, and has a weaker one refused.
@@ -147,4 +162,19 @@ func TestAccTagsOfTheOtherTypes(t *testing.T) {
 			v.WantObjects()
 		})
 	}
+}
+
+func TestAccRedriveNeedsOnlyItsQueues(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	v.DeclareQueue("dead", topology.Classic, nil)
+	v.DeclareQueue("work", topology.Classic, nil)
+	v.Publish("", "dead", backlog...)
+	cfg, user := v.Config(), v.NewUser("management")
+	permit(v, user, "^work", "^work", "^(work|dead$)")
+	cfg.Username = user.Username()
+	cfg.Password, _ = user.Password()
+	_, err := change.New(broker.New(cfg), func(context.Context, string) {}).Redrive(t.Context(), change.Redrive{Vhost: v.Name, Queue: "dead", To: "work"})
+	must(t, err)
+	v.WantMessages("work", backlog...)
 }
