@@ -23,7 +23,7 @@ func main() {
 	silenceUnreadLogs()
 	// The framework makes much garbage around a small heap. Untouched, this takes no memory, and
 	// it spaces collections out without letting a large heap grow as a higher GOGC would.
-	defer runtime.KeepAlive(make([]byte, 24<<20))
+	ballast := make([]byte, 24<<20)
 
 	var options []tf6server.ServeOpt
 	if *debug {
@@ -32,6 +32,7 @@ func main() {
 	if err := tf6server.Serve("registry.terraform.io/terraformproviderrabbitmq/rabbitmq", provider.NewServer(version), options...); err != nil {
 		log.Fatal(err)
 	}
+	runtime.KeepAlive(ballast)
 }
 
 // silenceUnreadLogs stops the SDK from writing trace logs that Terraform would throw away.

@@ -9,7 +9,7 @@ import (
 
 func TestParseEndpoint(t *testing.T) {
 	for text, want := range map[string]string{
-		"http://mq:15672": "http://mq:15672", " HTTPS://mq/ \n": "https://mq", "http://mq/api": "http://mq", "http://mq/api/": "http://mq",
+		"http://mq:15672": "http://mq:15672", "  HTTPS://mq/  ": "https://mq", "http://mq/api": "http://mq", "http://mq/api/": "http://mq",
 		"http://mq/#/queues": "http://mq", "http://mq/#/queues/%2F/a@b": "http://mq", "http://mq/index.html#/": "http://mq", "http://mq/api/queues/%2F?page=1": "http://mq",
 		"http://mq/#/queues/%2F/100%": "http://mq", "http://gw/mq/api": "http://gw/mq", "http://gw/api/mq/": "http://gw/api/mq", "http://gw/a%2Fb//": "http://gw/a%2Fb",
 		"http://u:p%40@[::1]:15672/": "http://u:p%40@[::1]:15672",

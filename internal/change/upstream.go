@@ -38,7 +38,7 @@ func (r *Runner) upstream(ctx context.Context, vhost, exchange string) (upstream
 		return s, nil
 	}
 	seen := map[string]bool{}
-	for pending := append(above, exchange); len(pending) > 0; pending = pending[1:] {
+	for pending := append([]string{exchange}, above...); len(pending) > 0; pending = pending[1:] {
 		name := pending[0]
 		if seen[name] {
 			continue

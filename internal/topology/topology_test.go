@@ -82,7 +82,7 @@ func TestTablesSurviveJSON(t *testing.T) {
 func TestMisspeltArgument(t *testing.T) {
 	for key, want := range map[string]string{
 		"x-mesage-ttl": "x-message-ttl", "message-ttl": "x-message-ttl", "X_Message_TTL": "x-message-ttl", "x-ttl": "x-message-ttl",
-		"x-deadletter-exchange": "x-dead-letter-exchange", "x-expire": "x-expires", "x-max-lenght": "x-max-length",
+		"x-deadletter-exchange": "x-dead-letter-exchange", "x-expire": "x-expires", "x-max-lnegth": "x-max-length",
 		"x-message-ttl": "", "x-message-deduplication": "", "x-cache-ttl": "", "x-cache-size": "", "owner": "", "x-max-hops": "",
 	} {
 		if got, _ := MisspeltArgument(key); got != want {
