@@ -50,10 +50,14 @@ func (r *Runner) ChangeExchange(ctx context.Context, want topology.Exchange) err
 	if err := r.CheckExchangeChange(ctx, o.Exchange, want); err != nil {
 		return err
 	}
-	if err := c.checkDeadLetters(ctx); err != nil {
+	s, err := r.upstream(ctx, want.Vhost, want.Name)
+	if err != nil {
 		return err
 	}
-	cause := c.replace(ctx)
+	if err := c.checkDeadLetters(ctx, s); err != nil {
+		return err
+	}
+	cause := c.replace(ctx, s)
 	if err := repair(ctx, c.restore); err != nil {
 		return &Refusal{
 			fmt.Sprintf("The change of exchange %q is unfinished", want.Name),
@@ -84,13 +88,10 @@ func (c exchangeChange) refusal(cause, detail string, args ...any) error {
 }
 
 // checkDeadLetters refuses while a queue could dead-letter to the exchange at any moment.
-func (c exchangeChange) checkDeadLetters(ctx context.Context) error {
-	s, err := c.upstream(ctx, c.want.Vhost, c.want.Name)
-	if err != nil {
-		return err
-	}
+func (c exchangeChange) checkDeadLetters(ctx context.Context, s upstream) error {
+	exposed := s.fallingTo(c.want.Name) // The stand-in takes over bindings, but is nobody's alternate.
 	return Each(s.Queues, func(q topology.Queue) error {
-		if !topology.InForce(q, s.Policies, s.Version).Value(topology.DeadLetterExchange).Is(c.want.Name) {
+		if !slices.ContainsFunc(exposed, topology.InForce(q, s.Policies, s.Version).Value(topology.DeadLetterExchange).Is) {
 			return nil
 		}
 		err := c.CheckIdle(ctx, q.Vhost, q.Name)
@@ -137,17 +138,18 @@ func edited(bindings []topology.Binding, edit func(*topology.Binding)) []topolog
 	return out
 }
 
-func (c exchangeChange) replace(ctx context.Context) error {
+func (c exchangeChange) replace(ctx context.Context, s upstream) error {
 	standIn := c.want
 	standIn.Name, standIn.Durable, standIn.AutoDelete = c.standIn, true, false
-	standIn.Arguments = c.want.Arguments.With(topology.Table{argRebuildOf: topology.String(c.want.Name)})
+	// A policy that gives the exchange its alternate need not match the stand-in's name.
+	standIn.Arguments = c.want.Arguments.With(topology.Table{argRebuildOf: topology.String(c.want.Name), topology.ArgAlternateExchange: s.alternateOf(c.want)})
 	if err := c.client.DeclareExchange(ctx, standIn); err != nil {
 		return fmt.Errorf("trying the new declaration as %q: %w", c.standIn, err)
 	}
 	if err := c.handOver(ctx, c.want.Name, c.standIn); err != nil {
 		return err
 	}
-	if err := c.watch(ctx); err != nil {
+	if err := c.watch(ctx, s.alternatesOf(c.want.Name)); err != nil {
 		return err
 	}
 	if err := c.catchUnrouted(ctx); err != nil {
@@ -175,11 +177,26 @@ func isBasic(t topology.ExchangeType) bool {
 	return slices.Contains([]topology.ExchangeType{topology.Direct, topology.Fanout, topology.Topic, topology.Headers}, t)
 }
 
-// watch refuses if a queue that is bound like all the others gets a message.
-func (c exchangeChange) watch(ctx context.Context) error {
+// watch refuses if a queue that is bound like all the others gets a message. What matches no binding
+// shows only at the alternates, so it is bound like their queues too.
+func (c exchangeChange) watch(ctx context.Context, alternates []topology.Exchange) error {
 	out, _, err := c.ends(ctx, c.want.Name)
-	if err != nil || len(out) == 0 {
+	if err != nil {
 		return err
+	}
+	cause := "is being published to"
+	for _, x := range alternates {
+		more, _, err := c.ends(ctx, x.Name)
+		if err != nil {
+			return err
+		}
+		if len(more) > 0 && !isBasic(x.Type) {
+			return c.refusal("has an alternate exchange of a plugin's type", "Exchange %q cannot be watched for traffic without diverting it. Make an exchange with a new name.", x.Name)
+		}
+		out, cause = append(out, more...), "is being published to, or its alternate exchange gets messages"
+	}
+	if len(out) == 0 {
+		return nil
 	}
 	tap := topology.Queue{Vhost: c.want.Vhost, Name: c.tap, Type: topology.Classic, Durable: true, Arguments: topology.Settings{
 		topology.MaxLength: topology.Int(1), topology.Expires: topology.Int(time.Hour.Milliseconds()),
@@ -201,7 +218,7 @@ func (c exchangeChange) watch(ctx context.Context) error {
 			return err
 		}
 		if q.Totals == nil || q.Totals.Messages > 0 {
-			return c.refusal("is being published to",
+			return c.refusal(cause,
 				"The broker must delete an exchange to change it, and a publisher would lose its channel and its message. Pause the publishers, or make an exchange with a new name.")
 		}
 	}

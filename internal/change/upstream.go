@@ -69,15 +69,50 @@ func (s upstream) feeders(exchange string, to []topology.Binding) []string {
 	byPolicy := slices.ContainsFunc(s.Policies, func(p topology.Policy) bool { return p.Definition[topology.ArgAlternateExchange].Is(exchange) })
 	for _, x := range s.Exchanges {
 		alternate := x.Arguments[topology.ArgAlternateExchange]
-		if !alternate.IsSet() && byPolicy {
-			p, _ := topology.ExchangePolicy(x.Name, s.Policies)
-			alternate = p.Definition[topology.ArgAlternateExchange]
+		if byPolicy {
+			alternate = s.alternateOf(x)
 		}
 		if x.Name != "" && alternate.Is(exchange) {
 			names = append(names, x.Name)
 		}
 	}
 	return names
+}
+
+// alternateOf returns an exchange's alternate: its own, or else its policy's.
+func (s upstream) alternateOf(x topology.Exchange) topology.Value {
+	if own := x.Arguments[topology.ArgAlternateExchange]; own.IsSet() {
+		return own
+	}
+	p, _ := topology.ExchangePolicy(x.Name, s.Policies)
+	return p.Definition[topology.ArgAlternateExchange]
+}
+
+// fallingTo returns the exchange, and those whose messages can reach it as somebody's alternate.
+func (s upstream) fallingTo(exchange string) []string {
+	names := []string{exchange}
+	for i := 0; i < len(names); i++ {
+		to := slices.DeleteFunc(slices.Clone(s.Bindings), func(b topology.Binding) bool { return i == 0 || !b.ToExchange || b.Destination != names[i] })
+		for _, feeder := range s.feeders(names[i], to) {
+			if !slices.Contains(names, feeder) {
+				names = append(names, feeder)
+			}
+		}
+	}
+	return names
+}
+
+// alternatesOf returns the exchanges that get, one after the other, what this one does not route.
+func (s upstream) alternatesOf(exchange string) []topology.Exchange {
+	var chain []topology.Exchange
+	for x, _ := exchangeNamed(s, exchange); ; {
+		name, _ := s.alternateOf(x).Text()
+		next, exists := exchangeNamed(s, name)
+		if !exists || name == "" || name == exchange || slices.ContainsFunc(chain, func(seen topology.Exchange) bool { return seen.Name == name }) {
+			return chain
+		}
+		x, chain = next, append(chain, next)
+	}
 }
 
 // named reports whether a queue or a policy has the exchange as its dead-letter exchange.
