@@ -89,6 +89,11 @@ func (w wholeReply) RoundTrip(req *http.Request) (*http.Response, error) {
 	if len(body) > MaxReplyBytes {
 		return nil, errReplyTooLarge
 	}
+	// The broker answers 400 when the node that it passed a write to crashes over it or is lost, as
+	// 3.13 does when quorum queues or exchanges come and go at once. The write may have been applied.
+	if resp.StatusCode == http.StatusBadRequest && bytes.Contains(body, []byte(`"reason":"Request to node `)) {
+		resp.StatusCode = http.StatusInternalServerError
+	}
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	return resp, nil
 }

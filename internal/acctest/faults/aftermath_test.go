@@ -191,3 +191,14 @@ func TestAccForwardProxy(t *testing.T) {
 	d.settings = with(d.settings, object{"endpoint": closed.String(), "proxy": proxy.URL})
 	wantError(t, d.apply(route.first), "407")
 }
+
+func TestAccACrashInsideTheBrokerIsRetried(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	g := newGate(t, v)
+	g.set(where(once(http.MethodPut, "/dead"), func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = w.Write([]byte(`{"error":"bad_request","reason":"Request to node rabbit@b failed with {'EXIT',noproc}"}`))
+	}))
+	route.liveThrough(t, v, object{"endpoint": g.String()})
+}
