@@ -25,10 +25,22 @@ func (r *Runner) CreateVhost(ctx context.Context, v topology.Vhost) error {
 	case exists:
 		return &ExistsError{Kind: "vhost", Name: v.Name}
 	}
-	if err = r.client.PutVhost(ctx, topology.Vhost{}, v); err != nil && !errors.Is(err, broker.ErrDenied) {
+	if err = r.putNewVhost(ctx, v); err != nil && !errors.Is(err, broker.ErrDenied) {
 		return Undo(ctx, err, func(ctx context.Context) error { return r.DeleteVhost(ctx, v.Name, false) })
 	}
 	return err
+}
+
+// putNewVhost also turns off tracing, which the broker keeps for the name of a vhost that was deleted.
+func (r *Runner) putNewVhost(ctx context.Context, v topology.Vhost) error {
+	if err := r.client.PutVhost(ctx, topology.Vhost{}, v); err != nil {
+		return err
+	}
+	made, err := r.client.Vhost(ctx, v.Name)
+	if err != nil || made.Tracing == v.Tracing {
+		return broker.IgnoreNotFound(err)
+	}
+	return r.UpdateVhost(ctx, v)
 }
 
 // UpdateVhost changes a vhost's settings. Its tags stay, and so does its default queue type unless v has one.

@@ -134,6 +134,7 @@ func TestAccEmptyStreamIsDestroyedWithoutForce(t *testing.T) {
 
 func TestAccVhostKeepsWhatItDoesNotSet(t *testing.T) {
 	v, w := start(t)
+	v.Create(acctest.JSON{"tracing": true}) // The broker remembers this beyond the delete.
 	v.API("DELETE", "vhosts/%v", nil)
 	config := func(body string) string {
 		return "resource \"rabbitmq_vhost\" \"v\" {\n name = local.vhost\n" + body + "\n}\n"
