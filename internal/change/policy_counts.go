@@ -65,6 +65,8 @@ func (r *Runner) countBacklogs(ctx context.Context, vhost string, exposures []to
 		switch sample := samples[name]; {
 		case silent[name] != "":
 			b.totals = nil
+		case stale[name] == topology.Stream && sample.Known && sample.Messages == 0:
+			b.totals = &broker.Totals{} // The broker gives no totals for a stream.
 		case awaited && sample.Known:
 			b.bytes = &sample.Bytes
 		case !awaited && !b.live && counts[name] != nil:
