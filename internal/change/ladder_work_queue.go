@@ -101,10 +101,31 @@ func (r *Runner) OnLadder(ctx context.Context, q topology.Queue, apply func(impl
 	if !ok {
 		return apply(nil)
 	}
+	return r.asOnlyWorkQueue(ctx, q, name, func() error { return apply([]topology.Binding{name.ReturnBinding(q.Vhost, q.Name)}) })
+}
+
+// UnlessLadderTaken is OnLadder for a queue that leaves its bindings to other resources, and whose
+// dead-letter exchange need not exist.
+func (r *Runner) UnlessLadderTaken(ctx context.Context, q topology.Queue, apply func() error) error {
+	name, likely := topology.LadderAt(q.Arguments[topology.DeadLetterExchange.Argument()])
+	if !likely {
+		return apply()
+	}
+	entry, err := r.client.Exchange(ctx, q.Vhost, name.Entry())
+	if broker.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if !name.Marks(entry.Arguments) {
+		return apply()
+	}
+	return r.asOnlyWorkQueue(ctx, q, name, apply)
+}
+
+func (r *Runner) asOnlyWorkQueue(ctx context.Context, q topology.Queue, name topology.LadderName, apply func() error) error {
 	defer r.lockLadder(q.Vhost, name)()
 	// This same apply may be destroying the queue that had the ladder.
 	var others []string
-	err = repeat(ctx, siblingTime, errLadderTaken, func() (err error) {
+	err := repeat(ctx, siblingTime, errLadderTaken, func() (err error) {
 		if others, err = otherWorkQueues(ctx, r.client, q.Vhost, name, q.Name); len(others) > 0 {
 			return errLadderTaken
 		}
@@ -116,5 +137,5 @@ func (r *Runner) OnLadder(ctx context.Context, q topology.Queue, apply func(impl
 	if err != nil {
 		return err
 	}
-	return apply([]topology.Binding{name.ReturnBinding(q.Vhost, q.Name)})
+	return apply()
 }

@@ -91,6 +91,8 @@ func TestAccLadderHasOneWorkQueue(t *testing.T) {
 		return "resource \"rabbitmq_ttl_policy\" \"p\" {\n vhost = local.vhost\n name = \"p\"\n queues = " + queues + onLadder("l") + "}\n"
 	}
 	w.Write(l+ttlQueue("a", onLadder("l"))+ttlQueue("b", onLadder("l"))).Plan().Fails("only one work queue", `"a", "b"`, "dead_letter")
+	plainOnLadder := plainQueue("c", `arguments = { x-dead-letter-exchange = rabbitmq_retry_ladder.l.target.exchange }`, "")
+	w.Write(l+ttlQueue("a", onLadder("l"))+plainOnLadder).Plan().Fails("only one work queue", `"a", "c"`)
 	w.Write(l+policy(`["a", "b"]`)).Plan().Fails("only one work queue", `"a", "b"`)
 
 	// An application's own queue has the ladder.
@@ -101,6 +103,11 @@ func TestAccLadderHasOneWorkQueue(t *testing.T) {
 	before := v.Objects()
 	w.Write(l+policy(`["app"]`)+ttlQueue("b", onLadder("l"))).Apply().Fails("only one work queue", `"app", "b"`)
 	v.WantObjects(before...)
+	v.API("DELETE", "policies/%v/p", nil) // The binding alone makes it the work queue.
+	w.Write(l+plainOnLadder).Apply().Fails("only one work queue", `"app", "c"`)
+	if slices.Contains(v.Objects(), "queue c") {
+		t.Error("the second work queue was made")
+	}
 }
 
 func TestAccLadderMistakes(t *testing.T) {

@@ -79,30 +79,31 @@ func leavesLadder(s *tfkit.Session, queue tfkit.Key, name topology.LadderName) b
 }
 
 // claimLadder fails if this plan puts more than one queue on the ladder.
-func claimLadder(s *tfkit.Session, vhost string, name topology.LadderName, queues []string, diags *diag.Diagnostics) bool {
+func claimLadder(s *tfkit.Session, vhost string, name topology.LadderName, queues []string, at path.Path, diags *diag.Diagnostics) bool {
 	all := s.Ladders.Add(tfkit.Key{Vhost: vhost, Name: string(name)}, queues...)
-	return len(all) < 2 || !tfkit.Failed(diags, path.Root("dead_letter"), change.SecondWorkQueue(name, all), "share the ladder")
+	return len(all) < 2 || !tfkit.Failed(diags, at, change.SecondWorkQueue(name, all), "share the ladder")
 }
 
 var errLadderTaken = errors.New("the ladder has another work queue")
 
 // planWorkQueue returns the return binding of a queue that dead-letters into a ladder. Set changes if the plan changes the queue.
-func planWorkQueue(ctx context.Context, s *tfkit.Session, q topology.Queue, changes bool, diags *diag.Diagnostics) []topology.Binding {
+func planWorkQueue(ctx context.Context, s *tfkit.Session, q topology.Queue, changes bool, at func(field string) path.Path, diags *diag.Diagnostics) []topology.Binding {
+	deadLetter := at(topology.DeadLetterExchange.Argument())
 	name, ok := plannedLadder(ctx, s, q.Vhost, deadLetterExchange(q))
-	if !ok || !claimLadder(s, q.Vhost, name, []string{q.Name}, diags) {
+	if !ok || !claimLadder(s, q.Vhost, name, []string{q.Name}, deadLetter, diags) {
 		return nil
 	}
 	if changes {
-		warnOfOtherWorkQueues(ctx, s, q, name, diags)
-		warnOfFullWorkQueue(s, q, name, diags)
+		warnOfOtherWorkQueues(ctx, s, q, name, deadLetter, diags)
+		warnOfFullWorkQueue(s, q, name, at, diags)
 	}
 	return []topology.Binding{name.ReturnBinding(q.Vhost, q.Name)}
 }
 
 // warnOfOtherWorkQueues only warns, since the other queue's resource may be planned later, and leave.
-func warnOfOtherWorkQueues(ctx context.Context, s *tfkit.Session, q topology.Queue, name topology.LadderName, diags *diag.Diagnostics) {
+func warnOfOtherWorkQueues(ctx context.Context, s *tfkit.Session, q topology.Queue, name topology.LadderName, at path.Path, diags *diag.Diagnostics) {
 	others, err := s.Change.OtherWorkQueues(ctx, q.Vhost, name, q.Name)
-	if tfkit.Failed(diags, path.Root("dead_letter"), broker.IgnoreNotFound(err), "read retry ladder %q", name) || len(others) == 0 {
+	if tfkit.Failed(diags, at, broker.IgnoreNotFound(err), "read retry ladder %q", name) || len(others) == 0 {
 		return
 	}
 	s.Planned.AwaitSiblings(func(limit time.Duration) bool {
@@ -117,16 +118,16 @@ func warnOfOtherWorkQueues(ctx context.Context, s *tfkit.Session, q topology.Que
 	})
 	if len(others) > 0 {
 		refusal := change.SecondWorkQueue(name, append(others, q.Name))
-		diags.AddAttributeWarning(path.Root("dead_letter"), refusal.Summary, "If that still holds, apply will refuse. "+refusal.Detail)
+		diags.AddAttributeWarning(at, refusal.Summary, "If that still holds, apply will refuse. "+refusal.Detail)
 	}
 }
 
-func warnOfFullWorkQueue(s *tfkit.Session, q topology.Queue, name topology.LadderName, diags *diag.Diagnostics) {
+func warnOfFullWorkQueue(s *tfkit.Session, q topology.Queue, name topology.LadderName, at func(field string) path.Path, diags *diag.Diagnostics) {
 	settings := q.Settings()
 	bounded := settings[topology.MaxLength].IsSet() || settings[topology.MaxLengthBytes].IsSet()
 	parking, _ := s.Planned.Queue(tfkit.Key{Vhost: q.Vhost, Name: name.Parking()})
 	if bounded && settings[topology.Overflow].Is(topology.RejectPublish) && parking != nil && parking.Type == topology.Classic {
-		diags.AddAttributeWarning(path.Root("overflow"), fmt.Sprintf("Queue %q drops retries while it is full", q.Name),
+		diags.AddAttributeWarning(at(topology.Overflow.Argument()), fmt.Sprintf("Queue %q drops retries while it is full", q.Name),
 			fmt.Sprintf("It rejects them, and the classic queues of ladder %q do not try again. Set the ladder's queue_type to quorum, or use another overflow mode, which parks what does not fit.", name))
 	}
 }

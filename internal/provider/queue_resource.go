@@ -155,6 +155,7 @@ func (m *plainQueueModel) Plan(ctx context.Context, c tfkit.Call, prior *plainQu
 		}
 	}
 	planned := plannedQueue{Queue: q, isNew: prior == nil, changes: prior == nil || m.changes(prior), allBindings: true}
+	planWorkQueue(ctx, c.Session, q, planned.changes, m.path, c.Diags)
 	planDeadLetters(ctx, c.Session, planned, m.path(topology.DeadLetterExchange.Argument()), c.Diags)
 }
 
@@ -212,14 +213,15 @@ func (m *plainQueueModel) Create(ctx context.Context, c tfkit.Call) error {
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Create, tfkit.OtherTimeout, c.Diags)
 	defer cancel()
 	declared := m.queue() // With no type, as an application would declare it.
-	err := c.Change.CreateQueue(ctx, declared, nil, func() error {
+	check := func() error {
 		q, err := m.check(ctx, c)
 		m.Type, m.Pending = types.StringValue(string(q.Type)), types.StringNull()
 		if err == nil && c.Diags.HasError() {
 			err = errors.New("the broker would refuse its settings")
 		}
 		return err
-	})
+	}
+	err := c.Change.UnlessLadderTaken(ctx, declared, func() error { return c.Change.CreateQueue(ctx, declared, nil, check) })
 	m.ForceDestroy = guardedIfTainted(m.ForceDestroy, err)
 	return err
 }
@@ -239,10 +241,12 @@ func (m *plainQueueModel) Update(ctx context.Context, c tfkit.Call, prior plainQ
 	if reportLeniently(c.Diags, topology.CheckQueue(want, topology.Version{}).AtLeast(topology.Refused), m.path); c.Diags.HasError() {
 		return nil
 	}
-	if change.CanCarry(had, want) {
-		return c.Change.Rebuild(ctx, want, m.AllowRebuild.ValueBool())
-	}
-	return c.Change.ReplaceQueue(ctx, want, prior.ForceDestroy.ValueBool() && m.ForceDestroy.ValueBool())
+	return c.Change.UnlessLadderTaken(ctx, want, func() error {
+		if change.CanCarry(had, want) {
+			return c.Change.Rebuild(ctx, want, m.AllowRebuild.ValueBool())
+		}
+		return c.Change.ReplaceQueue(ctx, want, prior.ForceDestroy.ValueBool() && m.ForceDestroy.ValueBool())
+	})
 }
 
 func (m *plainQueueModel) Delete(ctx context.Context, c tfkit.Call) error {

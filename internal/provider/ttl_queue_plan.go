@@ -61,7 +61,7 @@ func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	if tfkit.Known(m.Name) {
 		planned := plannedQueue{Queue: q, isNew: !exists, changes: !req.Plan.Raw.Equal(req.State.Raw), had: prior.bindings()}
 		planned.bindings, planned.allBindings = knownBindings(m.Bindings, m.key())
-		planned.bindings = append(planned.bindings, planWorkQueue(ctx, r.Session, q, planned.changes, diags)...)
+		planned.bindings = append(planned.bindings, planWorkQueue(ctx, r.Session, q, planned.changes, ttlQueuePath, diags)...)
 		planDeadLetters(ctx, r.Session, planned, path.Root("dead_letter"), diags)
 	}
 }
