@@ -51,15 +51,31 @@ func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	route := change.Route{Queue: m.queue(memory.Arguments), Path: m.path()}
-	r.Planned.Vhost(route.Queue.Vhost).Plan(routing.Change{
-		Queues: []topology.Queue{route.Queue}, Exchanges: []topology.Exchange{route.Path.NewExchange(route.Queue.Vhost)}, Bindings: route.Bindings(),
-	})
+	r.Planned.AddQueue(r.plannedQueue(ctx, route.Queue, exists, config.QueueType.IsNull()))
+	r.Planned.Vhost(route.Queue.Vhost).Plan(routing.Change{Exchanges: []topology.Exchange{route.Path.NewExchange(route.Queue.Vhost)}, Bindings: route.Bindings()})
 	r.planSharing(route, diags)
 	if exists && !diags.HasError() {
 		r.planPathChange(ctx, prior, route, diags)
 	} else if !diags.HasError() {
 		r.planExchange(ctx, route, diags)
 	}
+}
+
+// plannedQueue completes a new queue as Create will, so that a policy which matches it can be checked.
+// Whatever fails here is for Create to report: the vhost may be made by this same apply.
+func (r *routeResource) plannedQueue(ctx context.Context, q topology.Queue, exists, typeUnset bool) topology.Queue {
+	if exists {
+		return q
+	}
+	info, err := r.Client.Info(ctx)
+	if err != nil {
+		return q
+	}
+	if typeUnset {
+		q.Type, _ = typeFromVhost(ctx, r.Session, q)
+	}
+	q.Arguments = topology.KeepingArguments(q.Type, info.Version).With(q.Arguments)
+	return q
 }
 
 func (r *routeResource) planQueueChange(ctx context.Context, m, prior routeModel, memory routeMemory, diags *diag.Diagnostics) {

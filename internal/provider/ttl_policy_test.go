@@ -201,3 +201,9 @@ func TestAccQueueDataSource(t *testing.T) {
 	}
 	w.Write(config, `"missing"`).Plan().Fails(`Queue "missing" does not exist`)
 }
+
+func TestAccFirstPlanHoldsAPolicyAgainstItsRoutesQueue(t *testing.T) {
+	_, w := start(t)
+	w.Write(route("dead", deadRoute)+ttlPolicy("p", "pattern = \".*\"\n delivery_limit = 3"+toDead)).Plan().Fails("skips classic queues", `"dead"`)
+	w.Write(route("dead", deadRoute)+ttlPolicy("p", "pattern = \".*\"\n message_ttl = \"1m\""+toDead)).Plan().OK().Warns("(cycle)", `"dead" -> "dead"`)
+}
