@@ -59,7 +59,7 @@ func (c PolicyChange) Conflicts(s Snapshot) []Conflict {
 		return nil
 	}
 	p, after := c.Policy, c.On(s.Policies)
-	_, named := NamesOf(p.Pattern)
+	names, named := NamesOf(p.Pattern)
 	alone, idle := CheckPolicy(p, s.Version), c.Idle(s.Policies)
 	found := conflicts{position: map[Problem]int{}}
 	for _, q := range s.Queues {
@@ -89,7 +89,37 @@ func (c PolicyChange) Conflicts(s Snapshot) []Conflict {
 			found.add(q, false, problem)
 		}
 	}
+	for _, name := range absent(names, s.Queues) {
+		if rival, sure := p.rivalFor(name, after, s.Version); sure {
+			found.add(Queue{Name: name}, rival.Priority > p.Priority, p.outrankedBy(rival))
+		}
+	}
 	return found.list
+}
+
+// absent returns the names that no queue of a known type has.
+func absent(names []string, queues []Queue) []string {
+	present := make(map[string]bool, len(queues))
+	for _, q := range queues {
+		present[q.Name] = q.Type != ""
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return present[name] })
+}
+
+// rivalFor returns a policy that ties with p or outranks it on a queue that is yet to be declared.
+// It is sure only if there is one for each type of queue that p can serve.
+func (p Policy) rivalFor(name string, policies []Policy, v Version) (rival Policy, sure bool) {
+	for _, t := range []QueueType{Classic, Quorum} {
+		if !p.Covers(t) || len(p.UnsupportedKeys(t, v)) > 0 {
+			continue
+		}
+		rivals := slices.DeleteFunc(Contenders(Queue{Name: name, Type: t}, policies, p.Operator, v), p.Is)
+		if len(rivals) == 0 || rivals[0].Priority < p.Priority {
+			return Policy{}, false
+		}
+		rival, sure = rivals[0], true
+	}
+	return rival, sure
 }
 
 func (p Policy) title() string {

@@ -93,3 +93,27 @@ func TestOnlyShorterRetentionExposesAStream(t *testing.T) {
 		}
 	}
 }
+
+func TestANamedQueueHasRivalsBeforeItExists(t *testing.T) {
+	ttl := Table{"message-ttl": Int(5)}
+	ours := Policy{Name: "ours", Pattern: PatternFor([]string{"later"}), ApplyTo: ApplyToQueues, Definition: ttl}
+	for _, c := range []struct {
+		applyTo  string
+		priority int64
+		want     []string
+	}{
+		{ApplyToAll, 0, []string{`Policy "ours" ties with policy "theirs"`}},
+		{ApplyToQueues, 1, []string{`Policy "ours" loses to policy "theirs"`}},
+		{ApplyToQueues, -1, nil},
+		{ApplyToQuorum, 1, nil}, // The queue may turn out classic.
+	} {
+		theirs := Policy{Name: "theirs", Pattern: ".*", ApplyTo: c.applyTo, Priority: c.priority, Definition: ttl}
+		var got []string
+		for _, conflict := range (PolicyChange{Policy: ours}).Conflicts(Snapshot{Policies: []Policy{theirs}}) {
+			got = append(got, conflict.Summary)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("against %s at priority %d: got %q, want %q", c.applyTo, c.priority, got, c.want)
+		}
+	}
+}
