@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,8 @@ func (r *Runner) DeletePolicy(ctx context.Context, p topology.Policy, g PolicyGu
 	return broker.IgnoreNotFound(r.changePolicy(ctx, topology.PolicyChange{Policy: p, Remove: true}, g, false, remove))
 }
 
+var errRival = errors.New("another policy is in the way")
+
 // changePolicy checks and writes under one lock for the vhost, since each policy's safety rests on
 // the others. Counting messages can take seconds, so that is done outside, and the rest again after it.
 func (r *Runner) changePolicy(ctx context.Context, c topology.PolicyChange, g PolicyGuard, creating bool, write func() error) error {
@@ -81,8 +84,16 @@ func (r *Runner) changePolicy(ctx context.Context, c topology.PolicyChange, g Po
 		if err != nil {
 			return err
 		}
-		open, err := attempt(s)
-		if len(open) == 0 {
+		var open []topology.Exposure
+		// Another resource of this apply may be about to take the rival off these queues.
+		waitErr := repeat(ctx, siblingTime, errRival, func() error {
+			open, err = attempt(s)
+			if problem, ok := errors.AsType[topology.Problem](err); ok && problem.IsRivalry() {
+				return errRival
+			}
+			return nil
+		})
+		if err = cmp.Or(err, waitErr); len(open) == 0 {
 			return err
 		}
 		if err := r.refuseLosses(ctx, c, open); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -29,6 +31,8 @@ func planPolicyRemoval(ctx context.Context, s *tfkit.Session, p topology.Policy,
 	previewPolicy(ctx, s, topology.PolicyChange{Policy: p, Remove: true}, g, tfkit.At(path.Empty()), diags)
 }
 
+var errRival = errors.New("another policy is in the way")
+
 func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChange, g change.PolicyGuard, at func(field string) path.Path, diags *diag.Diagnostics) {
 	if !s.Advising() {
 		return
@@ -45,8 +49,22 @@ func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChang
 			tfkit.Report(diags, topology.CheckPolicy(p, scene.Version).Except(topology.CheckPolicy(p, topology.Version{}).Below(g.RefuseFrom)), g.RefuseFrom, at)
 		}
 	}
-	scene.Queues, scene.Policies = s.Planned.QueuesOver(p.Vhost, scene.Queues), s.Policies.Over(p.Vhost, scene.Policies, p)
-	problems, err := s.Change.PreviewPolicy(ctx, c, g, scene)
+	onBroker := scene
+	var problems topology.Problems
+	look := func() (topology.Problems, error) {
+		scene.Queues, scene.Policies = s.Planned.QueuesOver(p.Vhost, onBroker.Queues), s.Policies.Over(p.Vhost, onBroker.Policies, p)
+		if problems, err = s.Change.PreviewPolicy(ctx, c, g, scene); err == nil && slices.ContainsFunc(problems, topology.Problem.IsRivalry) {
+			return problems, errRival
+		}
+		return problems, nil
+	}
+	// The rival may be a sibling that this plan takes off these queues.
+	if _, rival := look(); rival != nil && changes {
+		s.Planned.AwaitSiblings(func(limit time.Duration) bool {
+			_, rival = broker.Repeat(ctx, limit, errRival, look)
+			return rival == nil
+		})
+	}
 	tfkit.Report(diags, problems, g.RefuseFrom, at)
 	tfkit.Failed(diags, path.Empty(), err, "check %s %q", p.Kind(), p.Name)
 	planPolicyDeadLetters(ctx, s, c, changes, scene.Queues, at(topology.DeadLetterExchange.Key()), diags)

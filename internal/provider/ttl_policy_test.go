@@ -207,3 +207,15 @@ func TestAccFirstPlanHoldsAPolicyAgainstItsRoutesQueue(t *testing.T) {
 	w.Write(route("dead", deadRoute)+ttlPolicy("p", "pattern = \".*\"\n delivery_limit = 3"+toDead)).Plan().Fails("skips classic queues", `"dead"`)
 	w.Write(route("dead", deadRoute)+ttlPolicy("p", "pattern = \".*\"\n message_ttl = \"1m\""+toDead)).Plan().OK().Warns("(cycle)", `"dead" -> "dead"`)
 }
+
+func TestAccAQueueMovesBetweenPoliciesInOneApply(t *testing.T) {
+	v, w := start(t)
+	v.DeclareQueue("moves", topology.Classic, nil)
+	config := func(x, y string) *acctest.Workspace {
+		return w.Write(ttlPolicy("x", "message_ttl = \"1m\"\n queues = "+x) + ttlPolicy("y", "message_ttl = \"1h\"\n queues = "+y))
+	}
+	config(`["a", "moves"]`, `["b"]`).Apply().Silent()
+	config(`["a"]`, `["b", "moves"]`).Apply().Silent()
+	v.WantPolicy(topology.Policy{Name: "y", Pattern: "^(?:b|moves)$", Definition: topology.Table{"message-ttl": topology.Int(3_600_000)}})
+	config(`["a", "moves"]`, `["b"]`).Apply().Silent()
+}

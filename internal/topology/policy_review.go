@@ -38,6 +38,9 @@ type Conflict struct {
 	Queues  []string
 }
 
+// IsRivalry reports whether the problem of a policy is that another matches the same queues.
+func (p Problem) IsRivalry() bool { return p.Field == FieldPriority }
+
 type conflicts struct {
 	list     []Conflict
 	position map[Problem]int
