@@ -86,7 +86,8 @@ func (r *Runner) routeUsers(ctx context.Context, bindings []topology.Binding) (u
 func RouteInUse(queue string, users []string) *Refusal {
 	return &Refusal{
 		fmt.Sprintf("Queues still dead-letter into %q", queue),
-		fmt.Sprintf("The dead letters of %s would be dropped. Point them elsewhere first, or apply force_destroy = true first. "+
+		fmt.Sprintf("The dead letters of %s would be dropped. Point them elsewhere and apply that with the route still in the configuration, "+
+			"since Terraform destroys a resource before it updates those that referred to it. Or apply force_destroy = true first. "+
 			"To rename a route's queue, use create_before_destroy.", Names(users)),
 	}
 }

@@ -36,7 +36,7 @@ func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		// For a replacement, Terraform asks again without the prior state.
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
 		if !prior.ForceDestroy.ValueBool() {
-			planRouteRemoval(ctx, r.Session, prior.key(), append(prior.bindings(), memory.retired(prior.key())...), diags)
+			planRouteRemoval(ctx, r.Session, prior.key(), append(prior.bindings(), memory.retired(prior.key())...), !req.Plan.Raw.IsNull(), diags)
 		}
 		return
 	}
@@ -138,7 +138,8 @@ func (r *routeResource) planPathChange(ctx context.Context, prior routeModel, ro
 }
 
 // planRouteRemoval warns of queues that dead-letter through the bindings and that this plan leaves doing so.
-func planRouteRemoval(ctx context.Context, s *tfkit.Session, queue tfkit.Key, bindings []topology.Binding, diags *diag.Diagnostics) {
+// A queue that is only updated leaves too late, after the destroy, unless the route is replaced with create_before_destroy.
+func planRouteRemoval(ctx context.Context, s *tfkit.Session, queue tfkit.Key, bindings []topology.Binding, replaced bool, diags *diag.Diagnostics) {
 	if !s.Advising() {
 		return
 	}
@@ -147,7 +148,7 @@ func planRouteRemoval(ctx context.Context, s *tfkit.Session, queue tfkit.Key, bi
 	}
 	staying := func(name string) bool {
 		q, planned := s.Planned.Queue(tfkit.Key{Vhost: queue.Vhost, Name: name})
-		return !planned || q != nil && names(q.Arguments[topology.DeadLetterExchange.Argument()])
+		return !planned || q != nil && (!replaced || names(q.Arguments[topology.DeadLetterExchange.Argument()]))
 	}
 	// The shared listing nominates, so that destroying many routes does not list the vhost for each.
 	queues, err := s.Client.View().Queues(ctx, queue.Vhost)

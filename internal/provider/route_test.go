@@ -184,3 +184,12 @@ func must(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+func TestAccRouteIsRetiredInTwoApplies(t *testing.T) {
+	v, w := start(t)
+	w.Write(route("dead", deadRoute) + ttlQueue("q", toDead)).Apply().Silent()
+	w.Write(ttlQueue("q", "")).Apply().Warns(`dead-letter into "dead"`).Fails(`dead-letter into "dead"`, "with the route still in the configuration")
+	w.Write(route("dead", deadRoute) + ttlQueue("q", "")).Apply().OK()
+	w.Write(ttlQueue("q", "")).Apply().Silent()
+	v.WantObjects("queue q")
+}
