@@ -35,8 +35,12 @@ func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if exists && (!m.Queue.Equal(prior.Queue) || !m.Vhost.Equal(prior.Vhost)) {
 		// For a replacement, Terraform asks again without the prior state.
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
+		own := append(prior.bindings(), memory.retired(prior.key())...)
+		if m.Queue.IsUnknown() || m.Vhost.IsUnknown() {
+			planBlindReplacement(ctx, r.Session, prior.key(), own, diags)
+		}
 		if !prior.ForceDestroy.ValueBool() {
-			planRouteRemoval(ctx, r.Session, prior.key(), append(prior.bindings(), memory.retired(prior.key())...), !req.Plan.Raw.IsNull(), diags)
+			planRouteRemoval(ctx, r.Session, prior.key(), own, !req.Plan.Raw.IsNull(), diags)
 		}
 		return
 	}

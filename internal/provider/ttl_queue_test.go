@@ -265,3 +265,19 @@ func importID(v *acctest.Vhost, name string) string {
 func deleteQueue(v *acctest.Vhost, name string) {
 	v.API("DELETE", "queues/%v/"+url.PathEscape(name), nil)
 }
+
+func TestAccPlanNamesTheBindingsThatAnUnknownNameWouldCost(t *testing.T) {
+	v, w := start(t)
+	config := `resource "terraform_data" "name" {
+		triggers_replace = %d
+		input            = "q"
+	}
+	resource "rabbitmq_ttl_queue" "q" {
+		vhost    = local.vhost
+		name     = terraform_data.name.output
+		bindings = [{ exchange = "amq.topic", routing_key = "ours" }]
+	}`
+	w.Write(config, 1).Apply().Silent()
+	v.Bind("amq.topic", "theirs", "q")
+	w.Write(config, 2).Plan().OK().Warns(`"q" removes 1 binding made elsewhere`, `"theirs"`)
+}
