@@ -170,7 +170,8 @@ func (r *Runner) deleteExchanges(ctx context.Context, vhost string, names []stri
 func LadderInUse(name topology.LadderName, users []string) *Refusal {
 	return &Refusal{
 		fmt.Sprintf("Retry ladder %q is still in use", name),
-		fmt.Sprintf("The dead letters of %s would be dropped. Point dead_letter elsewhere first, or apply force_destroy = true first. "+
+		fmt.Sprintf("The dead letters of %s would be dropped. Point dead_letter elsewhere and apply that with the ladder still in the configuration, "+
+			"since Terraform destroys a resource before it updates those that referred to it. Or apply force_destroy = true first. "+
 			"To rename a ladder, use create_before_destroy.", Names(users)),
 	}
 }

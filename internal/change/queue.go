@@ -88,6 +88,9 @@ func (r *Runner) declareThen(ctx context.Context, q topology.Queue, next func() 
 	}
 	if err == nil {
 		if err = next(); err == nil {
+			err = r.restoreBindings(ctx, q)
+		}
+		if err == nil {
 			return nil
 		}
 		if ms, ok := q.Settings()[topology.Expires].Int(); ok && ms < 1000 && errors.Is(err, broker.ErrNotFound) {

@@ -23,6 +23,8 @@ type Runner struct {
 	quorum quorumWatches
 	// newRoutes holds the exchanges on which this Runner has made a route.
 	newRoutes sync.Map
+	// kept holds, by queue, the bindings to put back when this Runner creates it again.
+	kept sync.Map
 	// claimed holds the bindings that this Runner has made for a resource of their own.
 	claimed sync.Map
 	// wiring holds a *sync.RWMutex for each vhost: see shareBindings.

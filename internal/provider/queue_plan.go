@@ -103,20 +103,3 @@ func planQueueRemoval(ctx context.Context, s *tfkit.Session, key tfkit.Key, forc
 		diags.AddWarning(busy.Error(), "If that still holds, apply will refuse. "+busy.Refusal().Detail)
 	}
 }
-
-// planBlindReplacement warns of the bindings that a queue loses because its name or vhost is unknown,
-// which replaces it even if the value turns out the same.
-func planBlindReplacement(ctx context.Context, s *tfkit.Session, key tfkit.Key, own []topology.Binding, diags *diag.Diagnostics) {
-	if !s.Advising() {
-		return
-	}
-	bindings, err := s.Client.View().BindingsToQueue(ctx, key.Vhost, key.Name)
-	if tfkit.Failed(diags, path.Empty(), broker.IgnoreNotFound(err), "read the bindings of queue %q", key.Name) {
-		return
-	}
-	if others := topology.Without(bindings, own); len(others) > 0 {
-		diags.AddWarning(fmt.Sprintf("Replacing queue %q removes %s made elsewhere", key.Name, change.Count(int64(len(others)), "binding")), fmt.Sprintf(
-			"Its name or vhost is not known until apply, so it is replaced even if they turn out the same, and this resource does not restore the binding from %s. "+
-				"Use a value that is known at plan, or apply what it depends on first with -target.", others[0]))
-	}
-}

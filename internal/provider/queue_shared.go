@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -82,6 +83,16 @@ func observeQueue(ctx context.Context, s *tfkit.Session, key tfkit.Key, expected
 		tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "read queue %q", key.Name)
 	}
 	return o, err == nil
+}
+
+// mayReturn tells Delete that it is part of a replacement for a name that was unknown at plan.
+// Terraform goes through with that even if the name turns out the same.
+const mayReturn = tfkit.Private[bool]("may_return")
+
+// keepBindings has the bindings that are not the resource's own put back if the queue returns.
+func keepBindings(ctx context.Context, s *tfkit.Session, req resource.DeleteRequest, key tfkit.Key, own []topology.Binding, diags *diag.Diagnostics) bool {
+	return !mayReturn.Get(ctx, req.Private, diags) ||
+		!tfkit.Failed(diags, path.Empty(), s.Change.KeepBindings(ctx, key.Vhost, key.Name, own), "read the bindings of queue %q", key.Name)
 }
 
 func removal(key tfkit.Key, force types.Bool) change.Removal {

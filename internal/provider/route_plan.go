@@ -36,9 +36,7 @@ func (r *routeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		// For a replacement, Terraform asks again without the prior state.
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
 		own := append(prior.bindings(), memory.retired(prior.key())...)
-		if m.Queue.IsUnknown() || m.Vhost.IsUnknown() {
-			planBlindReplacement(ctx, r.Session, prior.key(), own, diags)
-		}
+		mayReturn.Set(ctx, resp.Private, m.Queue.IsUnknown() || m.Vhost.IsUnknown(), diags)
 		if !prior.ForceDestroy.ValueBool() {
 			planRouteRemoval(ctx, r.Session, prior.key(), own, !req.Plan.Raw.IsNull(), diags)
 		}

@@ -31,9 +31,7 @@ func (r *ttlQueueResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	if exists && (!m.Name.Equal(prior.Name) || !m.Vhost.Equal(prior.Vhost)) {
 		// For a replacement, Terraform asks again without the prior state.
 		planQueueRemoval(ctx, r.Session, prior.key(), prior.ForceDestroy.ValueBool(), diags)
-		if m.Name.IsUnknown() || m.Vhost.IsUnknown() {
-			planBlindReplacement(ctx, r.Session, prior.key(), prior.bindings(), diags)
-		}
+		mayReturn.Set(ctx, resp.Private, m.Name.IsUnknown() || m.Vhost.IsUnknown(), diags)
 		return
 	}
 	if exists && !refreshedSinceMove(prior.ID, diags) {

@@ -194,6 +194,10 @@ func (r *ttlQueueResource) Delete(ctx context.Context, req resource.DeleteReques
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)
 	defer cancel()
+	own := append(m.bindings(), loadReturns(ctx, req.Private, m.key(), &resp.Diagnostics)...)
+	if !keepBindings(ctx, r.Session, req, m.key(), own, &resp.Diagnostics) {
+		return
+	}
 	err := r.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy))
 	tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "destroy queue %q", m.key().Name)
 }

@@ -266,7 +266,7 @@ func deleteQueue(v *acctest.Vhost, name string) {
 	v.API("DELETE", "queues/%v/"+url.PathEscape(name), nil)
 }
 
-func TestAccPlanNamesTheBindingsThatAnUnknownNameWouldCost(t *testing.T) {
+func TestAccAnUnknownNameThatTurnsOutTheSameCostsNoBinding(t *testing.T) {
 	v, w := start(t)
 	config := `resource "terraform_data" "name" {
 		triggers_replace = %d
@@ -279,5 +279,7 @@ func TestAccPlanNamesTheBindingsThatAnUnknownNameWouldCost(t *testing.T) {
 	}`
 	w.Write(config, 1).Apply().Silent()
 	v.Bind("amq.topic", "theirs", "q")
-	w.Write(config, 2).Plan().OK().Warns(`"q" removes 1 binding made elsewhere`, `"theirs"`)
+	w.Write(config, 2).Plan("-out=saved").OK().Changes("replace terraform_data.name", "replace rabbitmq_ttl_queue.q")
+	w.Apply("saved").OK()
+	v.WantObjects("queue q", "binding amq.topic -ours-> q", "binding amq.topic -theirs-> q")
 }

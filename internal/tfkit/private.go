@@ -36,7 +36,7 @@ func (p Private[T]) Set(ctx context.Context, state PrivateState, value T, diags 
 		return
 	}
 	switch string(data) {
-	case "null", "{}", "[]", "0", `""`:
+	case "null", "{}", "[]", "0", "false", `""`:
 		data = nil
 	}
 	diags.Append(state.SetKey(ctx, string(p), data)...)
