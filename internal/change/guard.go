@@ -119,7 +119,7 @@ func (r *Runner) proveEmpty(ctx context.Context, vhost, name string) (topology.Q
 	switch {
 	case err != nil:
 	case q.Type == topology.Quorum:
-		err = r.proveQuorumIdle(ctx, q.Queue)
+		err = r.proveQuorumIdle(ctx, q.Queue, q.Totals == nil || q.Totals.Messages > 0)
 	case q.Type != topology.Classic:
 		err = r.proveStreamIdle(ctx, q.Queue)
 	case q.Totals == nil:

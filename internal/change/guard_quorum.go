@@ -26,7 +26,8 @@ const (
 	proofPatience = 90 * time.Second
 )
 
-func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
+// hadMessages says that the queue's last report was not zero.
+func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue, hadMessages bool) error {
 	mayHold, err := r.mayHideMessages(ctx, q)
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
 		}
 		// A live count covers everything except held dead letters and delayed retries.
 		live := err == nil && depth.Prompt
-		if live && !mayHold && before.Replicated {
+		if live && !mayHold && hadMessages && (before.Replicated || !r.carried.Load()) {
 			if mayHold, err = r.totalsDisagree(ctx, q); err != nil {
 				return err
 			}
@@ -64,7 +65,7 @@ func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue) error {
 }
 
 // totalsDisagree gives the leader's own count a tick to confirm a live count of zero. A node that has
-// lost track of the leader answers zero too, and at once.
+// lost track of the leader answers zero too, and at once; so may another broker of the same name.
 func (r *Runner) totalsDisagree(ctx context.Context, q topology.Queue) (bool, error) {
 	err := repeat(ctx, statsTick+time.Second, broker.ErrNotEmpty, func() error {
 		now, err := r.client.QueueWithTotals(ctx, q.Vhost, q.Name)

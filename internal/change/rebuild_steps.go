@@ -184,6 +184,9 @@ func (b *rebuild) move(ctx context.Context, from topology.Queue) (p passed, err 
 			}
 		},
 	})
+	if p.Messages > 0 {
+		b.carried.Store(true)
+	}
 	if err == nil && p.Refused > 0 {
 		err = &Refusal{
 			fmt.Sprintf("Messages from %q were rejected", from.Name),

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,8 @@ type Runner struct {
 
 	locks  sync.Map
 	quorum quorumWatches
+	// carried is set once a rebuild has moved messages, which proves that both ports lead to one broker.
+	carried atomic.Bool
 	// newRoutes holds the exchanges on which this Runner has made a route.
 	newRoutes sync.Map
 	// kept holds, by queue, the bindings to put back when this Runner creates it again.

@@ -136,6 +136,11 @@ func testAnotherBroker(t *testing.T, node *testbroker.Node) {
 	other.Name = v.Name
 	other.Create(nil)
 	other.DeclareQueue("q", topology.Quorum, nil)
+	// The two may share their cluster name, and then only the queue's own report tells.
+	acctest.Eventually(t, "the queue reports its messages", func() bool {
+		q, err := v.Client().QueueWithTotals(t.Context(), v.Name, "q")
+		return err == nil && q.Totals != nil && q.Totals.Messages > 0
+	})
 	d.settings["amqp_endpoint"] = node.AMQPEndpoint
 	wantError(t, d.apply(nil), "still holds 5 messages")
 	v.WantMessages("q", backlog...)
