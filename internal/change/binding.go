@@ -80,8 +80,21 @@ func (r *Runner) ClaimBinding(ctx context.Context, b topology.Binding, adopt boo
 }
 
 // ReleaseBinding removes a resource's binding, unless another has claimed it in this apply. That
-// happens when the items of a counted list shift.
-func (r *Runner) ReleaseBinding(ctx context.Context, b topology.Binding) error {
+// happens when the items of a counted list shift. Unless force is set, it spares a dead-letter path that is in use.
+func (r *Runner) ReleaseBinding(ctx context.Context, b topology.Binding, force bool) error {
+	return r.unlessStranding(ctx, cut{
+		vhost: b.Vhost, exchange: b.Source, what: fmt.Sprintf("The binding from %q to %q", b.Source, b.Destination),
+		bindings: func(s upstream) []topology.Binding {
+			if _, claimed := r.claimed.Load(bindingName(b)); claimed {
+				return nil
+			}
+			return topology.Among(s.Bindings, []topology.Binding{b})
+		},
+		make: func() error { return r.unbindUnclaimed(ctx, b) },
+	}, force)
+}
+
+func (r *Runner) unbindUnclaimed(ctx context.Context, b topology.Binding) error {
 	defer r.Lock("binding", b.Vhost, bindingName(b))()
 	defer r.shareBindings(b.Vhost)()
 	if _, claimed := r.claimed.Load(bindingName(b)); claimed {

@@ -73,11 +73,21 @@ func checkBrokersExchange(found, want topology.Exchange) error {
 }
 
 // RemoveExchange deletes an exchange, with whatever an unfinished change left of it.
-func (r *Runner) RemoveExchange(ctx context.Context, vhost, name string, changing bool) error {
+// Unless force is set, it spares a dead-letter path that is in use.
+func (r *Runner) RemoveExchange(ctx context.Context, vhost, name string, changing, force bool) error {
 	if IsBrokersExchange(name) {
 		return nil
 	}
-	if err := r.client.DeleteExchange(ctx, vhost, name); err != nil || !changing {
+	bound, err := r.client.BindingsFrom(ctx, vhost, name)
+	if broker.IgnoreNotFound(err) != nil {
+		return err
+	}
+	err = r.unlessStranding(ctx, cut{
+		vhost: vhost, exchange: name, what: fmt.Sprintf("Exchange %q", name),
+		bindings: func(s upstream) []topology.Binding { return topology.Among(s.Bindings, bound) },
+		make:     func() error { return r.client.DeleteExchange(ctx, vhost, name) },
+	}, force || len(bound) == 0)
+	if err != nil || !changing {
 		return err
 	}
 	return r.exchangeChange(topology.Exchange{Vhost: vhost, Name: name}).clean(ctx)

@@ -30,6 +30,7 @@ type plainBindingModel struct {
 	DestinationType types.String `tfsdk:"destination_type"`
 	RoutingKey      types.String `tfsdk:"routing_key"`
 	PropertiesKey   types.String `tfsdk:"properties_key"`
+	ForceDestroy    types.Bool   `tfsdk:"force_destroy"`
 }
 
 const bindingIDFormat = "vhost/source/destination/destination_type/properties_key"
@@ -44,6 +45,7 @@ func newBindingResource() func() resource.Resource {
 			"destination":      schema.StringAttribute{Required: true, Validators: tfkit.Reference("destination"), MarkdownDescription: "The queue or exchange to which it leads."},
 			"destination_type": schema.StringAttribute{Required: true, Validators: tfkit.OneOf("destination_type", "queue", "exchange"), MarkdownDescription: "`queue` or `exchange`."},
 			"routing_key":      tfkit.OptionalText("", "The binding key. Defaults to the empty one."),
+			"force_destroy":    forceDestroyAttribute("a queue that holds messages needs the binding for its dead letters"),
 			"properties_key":   schema.StringAttribute{Computed: true, MarkdownDescription: "The broker's handle on the routing key and arguments."},
 		}),
 	}})
@@ -80,6 +82,7 @@ func (m *plainBindingModel) refresh(b topology.Binding) {
 		m.DestinationType = types.StringValue("exchange")
 	}
 	m.RoutingKey, m.PropertiesKey = types.StringValue(b.RoutingKey), types.StringValue(b.PropertiesKey)
+	m.ForceDestroy = tfkit.OrFalse(m.ForceDestroy)
 	m.argumentsModel.refresh(b.Arguments, topology.AsText)
 }
 
@@ -142,11 +145,11 @@ func (m *plainBindingModel) Update(ctx context.Context, c tfkit.Call, prior plai
 		c.Diags.AddWarning("A binding that already existed was taken over", fmt.Sprintf(
 			"This resource now manages the binding of %q to %s, and will remove it when it is destroyed.", m.binding().Destination, m.binding()))
 	}
-	return c.Change.ReleaseBinding(ctx, prior.binding())
+	return c.Change.ReleaseBinding(ctx, prior.binding(), m.ForceDestroy.ValueBool())
 }
 
 func (m *plainBindingModel) Delete(ctx context.Context, c tfkit.Call) error {
-	return c.Change.ReleaseBinding(ctx, m.binding())
+	return c.Change.ReleaseBinding(ctx, m.binding(), m.ForceDestroy.ValueBool())
 }
 
 type bindingNaming struct{}

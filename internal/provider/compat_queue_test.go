@@ -9,6 +9,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
 
@@ -154,6 +155,34 @@ func TestAccUnfinishedExchangeChangeIsCompleted(t *testing.T) {
 
 	w.Converge().Changes("update rabbitmq_exchange.x")
 	v.WantObjects(objects...)
+}
+
+func TestAccDestroySparesTheDeadLetterPathOfQueuedMessages(t *testing.T) {
+	v, w := start(t)
+	v.DeclareQueue("dead", topology.Classic, nil)
+	v.DeclareQueue("copy", topology.Classic, nil)
+	config := plainExchange(`type = "fanout"`) + plainQueue("q", `arguments = { x-dead-letter-exchange = rabbitmq_exchange.x.name }`, "")
+	binding := func(queue, rest string) string {
+		return plainBinding(queue, "${rabbitmq_exchange.x.name}", queue, rest)
+	}
+	w.Write(config + binding("dead", "") + binding("copy", "")).Apply().OK()
+	v.Publish("", "q", "waits")
+	// One of the two bindings is path enough.
+	w.Destroy().Fails("still holds 1 message").Fails("dead-letter path that is in use", `"q"`)
+	if err := v.Hold("q").Reject(false); err != nil {
+		t.Fatal(err)
+	}
+	acctest.Eventually(t, "the dead letter has arrived", func() bool { return v.Ready("dead")+v.Ready("copy") == 1 })
+
+	v.Publish("", "q", "waits")
+	v.Bind("x", "made elsewhere", "dead")
+	err := tfkit.NewSession(v.Config()).Change.RemoveExchange(t.Context(), v.Name, "x", false, false)
+	if err == nil || !strings.Contains(err.Error(), "dead-letter path that is in use") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	v.Drain("q")
+	w.Destroy().OK()
+	v.WantObjects("queue dead", "queue copy")
 }
 
 func TestAccShiftedBindingsLoseNothing(t *testing.T) {

@@ -20,8 +20,9 @@ import (
 
 type exchangeModel struct {
 	namedModel
-	Settings []exchangeSettingsModel `tfsdk:"settings"`
-	Pending  types.String            `tfsdk:"pending"`
+	Settings     []exchangeSettingsModel `tfsdk:"settings"`
+	Pending      types.String            `tfsdk:"pending"`
+	ForceDestroy types.Bool              `tfsdk:"force_destroy"`
 }
 
 type exchangeSettingsModel struct {
@@ -37,7 +38,10 @@ func newExchangeResource() func() resource.Resource {
 	return tfkit.NewObjectResource[exchangeModel](tfkit.ObjectType{Name: "exchange", Naming: byName, Schema: schema.Schema{
 		MarkdownDescription: "An exchange. A change of settings declares it anew and keeps its bindings; that is refused while messages arrive. " +
 			"The broker's own `amq.*` exchanges can be named here, and are never changed or deleted.",
-		Attributes: withName("exchange", tfkit.Checked(checkExchangeName), map[string]schema.Attribute{"pending": pendingAttribute()}),
+		Attributes: withName("exchange", tfkit.Checked(checkExchangeName), map[string]schema.Attribute{
+			"force_destroy": forceDestroyAttribute("a queue that holds messages needs the exchange for its dead letters"),
+			"pending":       pendingAttribute(),
+		}),
 		Blocks: map[string]schema.Block{"settings": tfkit.OneBlock("The declaration.", map[string]schema.Attribute{
 			"type":        tfkit.OptionalText("direct", "`direct` (the default), `fanout`, `topic`, `headers`, or a plugin's type.", tfkit.Rule(checkExchangeType)),
 			"durable":     tfkit.Flag(false, "Whether the exchange survives a restart of the broker. Defaults to `false`."),
@@ -142,6 +146,7 @@ func (m *exchangeModel) Read(ctx context.Context, _ tfkit.Call, from broker.Cata
 	if err != nil {
 		return err
 	}
+	m.ForceDestroy = tfkit.OrFalse(m.ForceDestroy)
 	if m.Pending = types.StringNull(); o.Changing {
 		m.Pending = types.StringValue(pendingRebuild)
 	}
@@ -161,5 +166,5 @@ func (m *exchangeModel) Update(ctx context.Context, c tfkit.Call, _ exchangeMode
 }
 
 func (m *exchangeModel) Delete(ctx context.Context, c tfkit.Call) error {
-	return c.Change.RemoveExchange(ctx, m.key().Vhost, m.key().Name, isRebuilding(m.Pending))
+	return c.Change.RemoveExchange(ctx, m.key().Vhost, m.key().Name, isRebuilding(m.Pending), m.ForceDestroy.ValueBool())
 }
