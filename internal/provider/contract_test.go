@@ -75,7 +75,10 @@ var contracts = map[string]contract{
 			message_ttl = local.in[count.index].ttl
 			max_length  = local.in[count.index].n`,
 		identity: `{ vhost = %[1]s, queue = %[2]s }`,
-		remove:   deleteQueue,
+		remove: func(v *acctest.Vhost, name string) {
+			deleteQueue(v, name)
+			v.API("DELETE", "exchanges/%v/"+url.PathEscape(name), nil)
+		},
 	},
 }
 

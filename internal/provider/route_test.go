@@ -51,7 +51,7 @@ func TestAccRouteHealsDrift(t *testing.T) {
 	v, w := start(t)
 	w.Write(route("dead", deadRoute) + ttlQueue("q", `message_ttl = 0`+toDead)).Apply().OK()
 	whole := v.Objects()
-	for _, path := range []string{"bindings/%v/e/dlx/q/dead/dead", "exchanges/%v/dlx"} {
+	for _, path := range []string{"bindings/%v/e/dlx/q/dead/dead", "exchanges/%v/dlx", "queues/%v/dead"} {
 		v.API("DELETE", path, nil)
 		w.Converge().Changes("update rabbitmq_dead_letter_route.dead")
 		v.WantObjects(whole...)
