@@ -11,6 +11,10 @@ builds:
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
+# Terraform installs neither version 0.0.0 nor, unless asked by name, a pre-release.
+snapshot:
+  version_template: "{{ incpatch .Version }}"
+
 archives:
   - formats: [zip]
     name_template: "{{ .ProjectName }}_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
