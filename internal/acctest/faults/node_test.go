@@ -93,6 +93,7 @@ func testAlarm(t *testing.T, node *testbroker.Node, s subject) {
 			return status == wantStatus
 		})
 	}
+	defer watermark("4GB", http.StatusOK) // Or a failure would block the next case.
 	d := filled(t, v, s)
 	g := gated(t, v, d)
 	watermark("1", http.StatusServiceUnavailable)
