@@ -5,7 +5,6 @@ import (
 	"flag"
 	"log"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -21,9 +20,7 @@ func main() {
 	debug := flag.Bool("debug", false, "wait for a debugger to attach")
 	flag.Parse()
 	silenceUnreadLogs()
-	// The framework makes much garbage around a small heap. Untouched, this takes no memory, and
-	// it spaces collections out without letting a large heap grow as a higher GOGC would.
-	ballast := make([]byte, 24<<20)
+	spaceOutCollections()
 
 	var options []tf6server.ServeOpt
 	if *debug {
@@ -32,7 +29,6 @@ func main() {
 	if err := tf6server.Serve("registry.terraform.io/terraformproviderrabbitmq/rabbitmq", provider.NewServer(version), options...); err != nil {
 		log.Fatal(err)
 	}
-	runtime.KeepAlive(ballast)
 }
 
 // silenceUnreadLogs stops the SDK from writing trace logs that Terraform would throw away.

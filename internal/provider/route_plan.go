@@ -18,8 +18,7 @@ import (
 )
 
 func (r *routeResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var m routeModel
-	if tfkit.OK(&resp.Diagnostics, req.Config.Get(ctx, &m)) {
+	if m := tfkit.Get[routeModel](ctx, req.Config.Schema, req.Config.Raw, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		m.validate(&resp.Diagnostics)
 	}
 }

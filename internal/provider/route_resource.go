@@ -77,8 +77,8 @@ func (r *routeResource) ImportState(ctx context.Context, req resource.ImportStat
 
 func (r *routeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	var m routeModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
+	m := tfkit.Get[routeModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
+	if diags.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Create, tfkit.OtherTimeout, diags)
@@ -104,8 +104,8 @@ func (r *routeResource) Create(ctx context.Context, req resource.CreateRequest, 
 
 func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	var m routeModel
-	if !tfkit.OK(diags, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[routeModel](ctx, req.State.Schema, req.State.Raw, diags)
+	if diags.HasError() {
 		return
 	}
 	prior := m
@@ -173,8 +173,8 @@ func (r *routeResource) update(ctx context.Context, m, prior routeModel, memory 
 }
 
 func (r *routeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var m routeModel
-	if !tfkit.OK(&resp.Diagnostics, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[routeModel](ctx, req.State.Schema, req.State.Raw, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)

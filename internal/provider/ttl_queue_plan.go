@@ -15,8 +15,7 @@ import (
 )
 
 func (r *ttlQueueResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var m ttlQueueModel
-	if tfkit.OK(&resp.Diagnostics, req.Config.Get(ctx, &m)) {
+	if m := tfkit.Get[ttlQueueModel](ctx, req.Config.Schema, req.Config.Raw, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		m.validate(&resp.Diagnostics)
 	}
 }

@@ -74,8 +74,8 @@ func (r *ttlQueueResource) ImportState(ctx context.Context, req resource.ImportS
 
 func (r *ttlQueueResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	var m ttlQueueModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
+	m := tfkit.Get[ttlQueueModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
+	if diags.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Create, tfkit.OtherTimeout, diags)
@@ -101,8 +101,8 @@ func (r *ttlQueueResource) Create(ctx context.Context, req resource.CreateReques
 
 func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	var m ttlQueueModel
-	if !tfkit.OK(diags, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[ttlQueueModel](ctx, req.State.Schema, req.State.Raw, diags)
+	if diags.HasError() {
 		return
 	}
 	prior := m
@@ -188,8 +188,8 @@ func (r *ttlQueueResource) rebuild(ctx context.Context, m ttlQueueModel, resumin
 }
 
 func (r *ttlQueueResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var m ttlQueueModel
-	if !tfkit.OK(&resp.Diagnostics, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[ttlQueueModel](ctx, req.State.Schema, req.State.Raw, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)
