@@ -74,7 +74,7 @@ func (c *Client) amqpLogin() (user, password string) {
 // connection is an AMQP connection that can be cut, which ends any call that waits on it.
 type connection struct {
 	*amqp.Connection
-	socket net.Conn
+	socket *socket
 	name   string
 }
 
@@ -106,12 +106,12 @@ func (c *Client) dial(ctx context.Context, vhost string) (*connection, error) {
 		TLSClientConfig: c.cfg.TLS.Clone(),
 		Properties:      amqp.Table{"connection_name": conn.name},
 		Dial: func(network, addr string) (net.Conn, error) {
-			socket, err := (&net.Dialer{Timeout: amqpDialTimeout}).DialContext(ctx, network, addr)
+			raw, err := (&net.Dialer{Timeout: amqpDialTimeout}).DialContext(ctx, network, addr)
 			if err != nil {
 				return nil, err
 			}
-			conn.socket = socket
-			return socket, socket.SetDeadline(time.Now().Add(amqpDialTimeout))
+			conn.socket = newSocket(raw)
+			return conn.socket, raw.SetDeadline(time.Now().Add(amqpDialTimeout))
 		},
 	})
 	if err != nil {

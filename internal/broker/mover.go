@@ -64,29 +64,6 @@ func (m *Mover) Close() {
 	m.in.close()
 }
 
-// Publisher says whose messages the AMQP user may publish again.
-type Publisher struct {
-	User         string
-	Impersonator bool
-}
-
-// May reports whether the broker accepts the message's user_id from this publisher.
-func (p Publisher) May(m *Message) bool {
-	return m.UserID() == "" || m.UserID() == p.User || p.Impersonator
-}
-
-// Publisher describes the user that a Mover connects as.
-func (c *Client) Publisher(ctx context.Context) (Publisher, error) {
-	me, err := get[struct {
-		Name string   `json:"name"`
-		Tags []string `json:"tags"`
-	}](ctx, c, "whoami")
-	if u := c.cfg.AMQPEndpoint; u != nil && u.User != nil && u.User.Username() != me.Name {
-		return Publisher{User: u.User.Username()}, err
-	}
-	return Publisher{me.Name, slices.Contains(me.Tags, "impersonator")}, err
-}
-
 // Move describes one pass over the head of a queue.
 type Move struct {
 	From topology.Queue
@@ -225,7 +202,7 @@ func (p *pass) publish(batch []Message, route func(*Message) (string, error)) (s
 		}
 	}
 	out := make(sent, len(batch))
-	return out, p.watched(func() (err error) {
+	send := func() (err error) {
 		for i := range batch {
 			m := &batch[i]
 			out[i].Message = m
@@ -240,7 +217,8 @@ func (p *pass) publish(batch []Message, route func(*Message) (string, error)) (s
 			}
 		}
 		return nil
-	})
+	}
+	return out, p.watched(func() error { return p.mover.out.socket.gather(send) })
 }
 
 func (p *pass) whyClosed(fallback error) error {

@@ -41,10 +41,11 @@ func BenchmarkMove(b *testing.B) {
 				s.Apply().OK()
 				chunk := slices.Repeat([]amqp.Publishing{{Body: make([]byte, 1024), DeliveryMode: amqp.Persistent}}, 5000)
 				for range c.n / len(chunk) {
-					v.Send("", "a", chunk...)
+					v.Send("", "b", chunk...)
 				}
 
-				r.add("pass", "shovel", shovel(v, "a", "b", c.n))
+				r.add("pass", "shovel", shovel(v, v.AMQPEndpoint.String(), "b", "a", c.n))
+				r.add("pass", "shovel inside the node", shovel(v, "amqp://", "a", "b", c.n))
 
 				config("2h")
 				rebuild := s.measure(apply...)
@@ -64,8 +65,8 @@ func BenchmarkMove(b *testing.B) {
 	}
 }
 
-func shovel(v *acctest.Vhost, from, to string, n int) sample {
-	uri := "amqp:///" + url.PathEscape(v.Name)
+func shovel(v *acctest.Vhost, broker, from, to string, n int) sample {
+	uri := broker + "/" + url.PathEscape(v.Name)
 	start := time.Now()
 	v.API("PUT", "parameters/shovel/%v/bench", acctest.JSON{"value": acctest.JSON{"src-uri": uri, "src-queue": from, "dest-uri": uri, "dest-queue": to, "ack-mode": "on-confirm"}})
 	for v.Ready(to) < n && time.Since(start) < 10*time.Minute {
