@@ -54,6 +54,9 @@ const (
 	singleReads = 4
 	// entriesPerRead is how many entries of a listing cost the broker as much as one single read.
 	entriesPerRead = 40
+	// scansPerListing is how many reads of bindings cost as much as their listing, whatever its size:
+	// RabbitMQ 4.2 scans all bindings for each.
+	scansPerListing = 48
 )
 
 // index looks up one kind of object by vhost and name.
@@ -68,6 +71,7 @@ type source[V any] struct {
 	all func(ctx context.Context, vhost string) (map[string]V, error)
 	// absentIsEmpty is for lists of bindings, which exist for any name.
 	absentIsEmpty bool
+	scans         bool
 }
 
 func (ix *index[V]) get(ctx context.Context, c *Client, vhost, name string, src source[V]) (V, error) {
@@ -81,7 +85,7 @@ func (ix *index[V]) get(ctx context.Context, c *Client, vhost, name string, src 
 		if err != nil {
 			return zero, err
 		}
-		if asked*entriesPerRead >= info.Queues {
+		if asked*entriesPerRead >= info.Queues || src.scans && asked >= scansPerListing {
 			all, err := ix.listed.get(ctx, vhost, func(ctx context.Context) (map[string]V, error) { return src.all(ctx, vhost) })
 			found, ok := all[name]
 			if err == nil && !ok && !src.absentIsEmpty {
@@ -186,5 +190,5 @@ func (v *View) bindingSource(
 		}
 		return groups, err
 	}
-	return source[[]topology.Binding]{one: one, all: all, absentIsEmpty: true}
+	return source[[]topology.Binding]{one: one, all: all, absentIsEmpty: true, scans: true}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
@@ -38,25 +39,43 @@ func crowd(v *acctest.Vhost, queues, bindingsEach int) {
 
 const audit = `data "rabbitmq_dead_letter_audit" "all" { vhost = local.vhost }`
 
-// BenchmarkCrowded plans three services, before and after the vhost gets 10,000 other queues and 50,000 bindings.
+const threeQueues = `
+resource "rabbitmq_dead_letter_route" "dead" {
+  vhost    = local.vhost
+  exchange = "few.dlx"
+  queue    = "few.dead"
+}
+resource "rabbitmq_ttl_queue" "few" {
+  count       = 2
+  vhost       = local.vhost
+  name        = "few${count.index}"
+  message_ttl = "20s"
+  dead_letter = rabbitmq_dead_letter_route.dead.target
+  bindings    = [{ exchange = "amq.topic", routing_key = "few.*" }]
+}`
+
+// BenchmarkCrowded plans before and after the vhost gets 10,000 other queues and 50,000 bindings.
 func BenchmarkCrowded(b *testing.B) {
 	r := newReport(b, "crowded")
-	s := newSubject(b, ours, acctest.NewVhost(b), loopback)
-	s.Write(services(3, "classic") + ourServices).Apply().OK()
-	auditor := newSubject(b, ours, s.vhost, loopback)
+	v := acctest.NewVhost(b)
+	few, many, auditor := newSubject(b, ours, v, loopback), newSubject(b, ours, v, loopback), newSubject(b, ours, v, loopback)
+	few.Write(threeQueues).Apply().OK()
+	many.Write(services(100, "classic") + ourServices).Apply().OK()
 	auditor.Write(audit)
 	measure := func(label string) {
 		for range 9 {
-			r.add("plan", label, s.measure(plan...))
+			r.add("plan of 3 queues", label, few.measure(plan...))
 		}
+		r.add("plan of 100 services", label, many.measure(plan...))
 		r.add("audit", label, auditor.measure("plan"))
 	}
 	measure("empty")
-	crowd(s.vhost, 10_000, 5)
+	crowd(v, 10_000, 5)
+	time.Sleep(15 * time.Second) // The broker is still collecting the new queues' first statistics.
 	for b.Loop() {
 		measure("crowded")
 	}
-	r.add("destroy", "crowded", s.measure(destroy...))
+	r.add("destroy of 3 queues", "crowded", few.measure(destroy...))
 }
 
 // BenchmarkOtherCommands times what is not apply, plan or destroy, small and large.
