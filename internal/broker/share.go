@@ -40,6 +40,11 @@ func (m *memo[K, V]) get(ctx context.Context, key K, fetch func(context.Context)
 	return c.wait(ctx)
 }
 
+func (m *memo[K, V]) has(key K) bool {
+	_, ok := m.calls.Load(key)
+	return ok
+}
+
 func (m *memo[K, V]) forget(key K) { m.calls.Delete(key) }
 
 // batcher lets concurrent callers share a fetch, but only one that starts after they ask.

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -40,6 +41,8 @@ type View struct {
 	topicPermissions index[[]topology.TopicPermission]
 	parameters       index[topology.Parameter]
 
+	bindingReads sync.Map
+
 	queueLists    memo[string, []topology.Queue]
 	exchangeLists memo[string, []topology.Exchange]
 	bindingLists  memo[string, []topology.Binding]
@@ -71,7 +74,8 @@ type source[V any] struct {
 	all func(ctx context.Context, vhost string) (map[string]V, error)
 	// absentIsEmpty is for lists of bindings, which exist for any name.
 	absentIsEmpty bool
-	scans         bool
+	// scans, for bindings, counts the reads of every kind, since one listing serves them all.
+	scans *sync.Map
 }
 
 func (ix *index[V]) get(ctx context.Context, c *Client, vhost, name string, src source[V]) (V, error) {
@@ -79,13 +83,16 @@ func (ix *index[V]) get(ctx context.Context, c *Client, vhost, name string, src 
 	if c.HasWritten() {
 		return src.one(ctx, vhost, name)
 	}
-	counter, _ := ix.asked.LoadOrStore(vhost, new(atomic.Int64))
+	if ix.single.has([2]string{vhost, name}) {
+		return ix.single.get(ctx, [2]string{vhost, name}, nil)
+	}
+	counter, _ := cmp.Or(src.scans, &ix.asked).LoadOrStore(vhost, new(atomic.Int64))
 	if asked := int(counter.(*atomic.Int64).Add(1)); asked > singleReads {
 		info, err := c.Info(ctx)
 		if err != nil {
 			return zero, err
 		}
-		if asked*entriesPerRead >= info.Queues || src.scans && asked >= scansPerListing {
+		if asked*entriesPerRead >= info.Queues || src.scans != nil && asked >= scansPerListing {
 			all, err := ix.listed.get(ctx, vhost, func(ctx context.Context) (map[string]V, error) { return src.all(ctx, vhost) })
 			found, ok := all[name]
 			if err == nil && !ok && !src.absentIsEmpty {
@@ -190,5 +197,5 @@ func (v *View) bindingSource(
 		}
 		return groups, err
 	}
-	return source[[]topology.Binding]{one: one, all: all, absentIsEmpty: true, scans: true}
+	return source[[]topology.Binding]{one: one, all: all, absentIsEmpty: true, scans: &v.bindingReads}
 }

@@ -111,6 +111,10 @@ func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	prior := m
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
 	memory := routePrivate.Get(ctx, req.Private, diags)
+	if r.Advising() && !m.Exchange.IsNull() {
+		// The plan of each queue that uses the route will ask for this, and in a large vhost it is slow.
+		go func() { _, _ = r.Client.View().BindingsFrom(ctx, prior.key().Vhost, prior.Exchange.ValueString()) }()
+	}
 	o, found := observeQueue(ctx, r.Session, m.key(), m.bindings(), m.ID.IsNull(), resp)
 	if resp.State.Raw.IsNull() && !m.Exchange.IsNull() {
 		keepAbandoned(ctx, r.Session, m, memory, resp)

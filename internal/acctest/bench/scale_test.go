@@ -69,7 +69,7 @@ func BenchmarkCrowded(b *testing.B) {
 		r.add("plan of 100 services", label, many.measure(plan...))
 		r.add("audit", label, auditor.measure("plan"))
 	}
-	measure("empty")
+	measure("before")
 	crowd(v, 10_000, 5)
 	time.Sleep(15 * time.Second) // The broker is still collecting the new queues' first statistics.
 	for b.Loop() {
