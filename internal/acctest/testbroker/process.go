@@ -113,7 +113,7 @@ func (p *process) await(ctx context.Context, text string) error {
 
 func (p *process) withLog(err error) error {
 	lines := strings.Split(strings.TrimSpace(p.log()), "\n")
-	return fmt.Errorf("%w; its log ends:\n%s", err, strings.Join(lines[max(0, len(lines)-40):], "\n"))
+	return fmt.Errorf("%w; its log ends:\n%s", err, strings.Join(lines[max(0, len(lines)-200):], "\n"))
 }
 
 // output runs a short command and returns its standard output. An error quotes both streams.
