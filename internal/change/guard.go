@@ -66,12 +66,24 @@ func (r *Runner) DeleteQueue(ctx context.Context, vhost, name string, force bool
 	return r.deleteIdle(ctx, vhost, name, func() error { return nil })
 }
 
+// proofLife is how long the proof that a queue is idle may wait for another check before it is made again.
+const proofLife = 50 * time.Millisecond
+
 // deleteIdle is the guarded delete. also is a further check, which runs beside the guard's own.
 func (r *Runner) deleteIdle(ctx context.Context, vhost, name string, also func() error) error {
 	// A delete that got no answer is not sent again as it is: the checks are repeated first.
 	for attempt := 0; ; attempt++ {
 		var q topology.Queue
-		err := Together(also, func() (err error) { q, err = r.proveEmpty(ctx, vhost, name); return err })
+		var proved time.Time
+		prove := func() (err error) {
+			q, err = r.proveEmpty(ctx, vhost, name)
+			proved = time.Now()
+			return err
+		}
+		err := Together(also, prove)
+		if err == nil && time.Since(proved) > proofLife {
+			err = prove()
+		}
 		if err != nil {
 			return broker.IgnoreNotFound(err)
 		}

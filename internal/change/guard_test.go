@@ -192,3 +192,27 @@ func TestAccCreateUndoesItself(t *testing.T) {
 	wantError(t, newRunner(cfg).CreateRoute(t.Context(), route), "did not answer")
 	v.WantObjects()
 }
+
+func TestAccGuardChecksAgainAfterASlowLookUp(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	v.DeclareQueue("q", topology.Quorum, nil)
+	cfg := v.Config()
+	var positions atomic.Int64
+	cfg.Endpoint = acctest.HTTPProxy(t, v.Endpoint, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.HasSuffix(r.URL.Path, topology.ScratchFor("q").Exchange) {
+			// The second reading of the log ends the proof that the queue is idle.
+			for start := time.Now(); positions.Load() < 2 && time.Since(start) < 30*time.Second; {
+				time.Sleep(10 * time.Millisecond)
+			}
+			v.Publish("", "q", "meanwhile")
+			time.Sleep(time.Second)
+		}
+		next.ServeHTTP(w, r)
+		if strings.HasSuffix(r.URL.Path, "/status") {
+			positions.Add(1)
+		}
+	})
+	wantError(t, newRunner(cfg).RemoveQueue(t.Context(), change.Removal{Vhost: v.Name, Name: "q"}), "still holds 1 message")
+	v.WantMessages("q", "meanwhile")
+}
