@@ -11,26 +11,26 @@ import (
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
 
-// Needed returns the bindings without which some queue's dead letters would be dropped, and those queues.
-func (r *Runner) Needed(ctx context.Context, bindings []topology.Binding) (needed []topology.Binding, queues []string, err error) {
+// Needed returns the bindings without which some queue's dead letters would be dropped.
+func (r *Runner) Needed(ctx context.Context, bindings []topology.Binding) ([]topology.Binding, error) {
+	var needed []topology.Binding
 	for _, b := range bindings {
 		s, err := r.upstream(ctx, b.Vhost, b.Source)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		// The others may go too, so none of them counts as cover.
 		s.Bindings = slices.DeleteFunc(s.Bindings, func(other topology.Binding) bool { return other.In(bindings) && !other.Same(b) })
-		if stranded := routing.Stranded(s.Snapshot, []topology.Binding{b}); len(stranded) > 0 {
-			needed, queues = append(needed, b), append(queues, stranded...)
+		if len(routing.Stranded(s.Snapshot, []topology.Binding{b})) > 0 {
+			needed = append(needed, b)
 		}
 	}
-	slices.Sort(queues)
-	return needed, slices.Compact(queues), nil
+	return needed, nil
 }
 
 // Retire removes those of a route's old bindings that no queue needs, and returns the rest.
 func (r *Runner) Retire(ctx context.Context, old []topology.Binding) ([]topology.Binding, error) {
-	needed, _, err := r.Needed(ctx, old)
+	needed, err := r.Needed(ctx, old)
 	if err != nil {
 		return old, err
 	}

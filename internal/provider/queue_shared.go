@@ -49,7 +49,7 @@ func queueTypeAttribute() schema.StringAttribute {
 
 const declareArgumentsHelp = "The exact arguments with which an application must redeclare the queue, as a JSON object. `jsondecode` gives their values."
 
-// declareArguments is text because a dynamic value would double the resource's size in the state,
+// declareArguments is text because a dynamic value would add its type to the state too,
 // which Terraform writes whole after each change.
 func declareArguments(q topology.Queue) types.String {
 	return types.StringValue(string(q.DeclareArguments().Value()))

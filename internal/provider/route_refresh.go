@@ -58,7 +58,7 @@ func refreshRoute(ctx context.Context, s *tfkit.Session, m *routeModel, memory *
 		work = append(work, fmt.Sprintf("the old exchange %q is left", b.Source))
 	}
 	memory.retire(append(abandoned, retired...))
-	needed, _, err := s.Change.Needed(ctx, retired)
+	needed, err := s.Change.Needed(ctx, retired)
 	for _, b := range topology.Without(retired, needed) {
 		work = append(work, fmt.Sprintf("no queue uses the old binding from %s", b))
 	}
