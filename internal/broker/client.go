@@ -24,6 +24,9 @@ type Client struct {
 	base      string
 	transport *transport
 	written   atomic.Bool
+	// policyChange keeps declarations apart from changes of policy. The broker leaves an object that
+	// is declared during one with the policy from before it.
+	policyChange sync.RWMutex
 
 	info     memo[struct{}, Info]
 	vhosts   memo[struct{}, []vhostEntry]

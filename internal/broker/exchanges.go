@@ -38,6 +38,8 @@ func (c *Client) Exchanges(ctx context.Context, vhost string) ([]topology.Exchan
 
 // DeclareExchange makes the exchange. It also succeeds if an equivalent one exists.
 func (c *Client) DeclareExchange(ctx context.Context, x topology.Exchange) error {
+	c.policyChange.RLock()
+	defer c.policyChange.RUnlock()
 	// rabbit-hole cannot declare an internal exchange.
 	return c.send(ctx, http.MethodPut, apiPath("exchanges", x.Vhost, x.Name), exchangeEntry(x))
 }

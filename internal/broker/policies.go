@@ -43,6 +43,8 @@ func (c *Client) Policies(ctx context.Context, vhost string) ([]topology.Policy,
 
 // PutPolicy makes or replaces a policy or an operator policy.
 func (c *Client) PutPolicy(ctx context.Context, p topology.Policy) error {
+	c.policyChange.Lock()
+	defer c.policyChange.Unlock()
 	return c.write(ctx, func(h *rabbithole.Client) (*http.Response, error) {
 		if p.Operator {
 			return h.PutOperatorPolicy(p.Vhost, p.Name, rabbithole.OperatorPolicy{
@@ -57,6 +59,8 @@ func (c *Client) PutPolicy(ctx context.Context, p topology.Policy) error {
 
 // DeletePolicy deletes a policy or an operator policy. One that is gone already is no error.
 func (c *Client) DeletePolicy(ctx context.Context, p topology.Policy) error {
+	c.policyChange.Lock()
+	defer c.policyChange.Unlock()
 	return IgnoreNotFound(c.write(ctx, func(h *rabbithole.Client) (*http.Response, error) {
 		if p.Operator {
 			return h.DeleteOperatorPolicy(p.Vhost, p.Name)

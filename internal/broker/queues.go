@@ -91,6 +91,8 @@ func (c *Client) QueuesWithTotals(ctx context.Context, vhost string) ([]QueueSta
 
 // DeclareQueue makes the queue. It also succeeds if an equivalent one exists.
 func (c *Client) DeclareQueue(ctx context.Context, q topology.Queue) error {
+	c.policyChange.RLock()
+	defer c.policyChange.RUnlock()
 	return c.write(ctx, func(h *rabbithole.Client) (*http.Response, error) {
 		return h.DeclareQueue(q.Vhost, q.Name, rabbithole.QueueSettings{
 			Type: string(q.Type), Durable: q.Durable, AutoDelete: q.AutoDelete, Arguments: untyped(q.Arguments),
