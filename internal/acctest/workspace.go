@@ -80,11 +80,12 @@ func Quote(text string) string {
 func (v *Vhost) ProviderBlock(settings map[string]string) string {
 	all := map[string]string{"endpoint": Quote(v.Endpoint.String()), "amqp_endpoint": Quote(v.Config().AMQPEndpoint.String())}
 	maps.Copy(all, settings)
-	block := "provider \"rabbitmq\" {\n"
+	var block strings.Builder
+	block.WriteString("provider \"rabbitmq\" {\n")
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		block += "  " + name + " = " + all[name] + "\n"
+		block.WriteString("  " + name + " = " + all[name] + "\n")
 	}
-	return block + "}\n"
+	return block.String() + "}\n"
 }
 
 // Provider rewrites the provider block. See Vhost.ProviderBlock.

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"

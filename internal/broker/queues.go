@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	rabbithole "github.com/michaelklishin/rabbit-hole/v2"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
@@ -43,9 +43,8 @@ func (e queueEntry) state() QueueState {
 	if e.Type == "rabbit_classic_queue" { // So it is called, with the counts, while its node is down.
 		e.Type = string(topology.Classic)
 	}
-	q := QueueState{Queue: topology.Queue{
-		Vhost: e.Vhost, Name: e.Name, Type: topology.QueueType(e.Type), Durable: e.Durable, AutoDelete: e.AutoDelete, Arguments: e.Arguments,
-	}}
+	q := QueueState{
+		Vhost: e.Vhost, Name: e.Name, Type: topology.QueueType(e.Type), Durable: e.Durable, AutoDelete: e.AutoDelete, Arguments: e.Arguments}
 	delete(q.Arguments, topology.ArgQueueType)
 	q.Exclusive, _ = e.Exclusive.Bool()
 	q.Policy, _ = e.Policy.Text()

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 )
 
 // ClusterLag is how long another node of a cluster is given to learn of a write.
@@ -27,8 +27,13 @@ func Repeat[T any](ctx context.Context, limit time.Duration, while error, try fu
 		}
 		return value, err
 	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(limit))
-	if permanent, ok := errors.AsType[*backoff.PermanentError](err); ok {
-		err = permanent.Err
+	stopped := backoff.AsRetryError(err)
+	switch {
+	case stopped == nil:
+		return value, err
+	case errors.Is(stopped.Cause, backoff.ErrPermanent), errors.Is(stopped.Cause, backoff.ErrMaxElapsedTime):
+		return value, stopped.LastErr
 	}
-	return value, err
+	// A wait that was cancelled must not pass for "still not found".
+	return value, stopped.Cause
 }

@@ -153,7 +153,7 @@ func (r *Runner) proveStreamIdle(ctx context.Context, q topology.Queue) error {
 	}
 	// The broker gives no totals for a stream.
 	if stats.Messages > 0 || stats.Consumers > 0 {
-		return &BusyError{Queue: q.Name, Totals: broker.Totals{Messages: stats.Messages, Ready: stats.Messages}, Consumers: stats.Consumers}
+		return &BusyError{Queue: q.Name, Messages: stats.Messages, Ready: stats.Messages, Consumers: stats.Consumers}
 	}
 	return err
 }
@@ -169,7 +169,7 @@ func (r *Runner) checkCounts(ctx context.Context, q topology.Queue, stats broker
 	case now.Totals.Messages > 0 || stats.Consumers > 0:
 		return &BusyError{Queue: q.Name, Totals: *now.Totals, Consumers: stats.Consumers}
 	case stats.Messages > 0:
-		return &BusyError{Queue: q.Name, Totals: broker.Totals{Messages: stats.Messages, Ready: stats.Messages}}
+		return &BusyError{Queue: q.Name, Messages: stats.Messages, Ready: stats.Messages}
 	}
 	return nil
 }

@@ -101,7 +101,7 @@ func (r *Runner) quorumDepth(ctx context.Context, q topology.Queue) (broker.Dept
 		return broker.Depth{}, nil
 	case err != nil:
 	case depth.Ready > 0:
-		err = &BusyError{Queue: q.Name, Totals: broker.Totals{Messages: depth.Ready, Ready: depth.Ready}}
+		err = &BusyError{Queue: q.Name, Messages: depth.Ready, Ready: depth.Ready}
 	case depth.Consumers > 0:
 		err = &BusyError{Queue: q.Name, Cause: "still has " + Count(depth.Consumers, "consumer") + " or holders of unacknowledged messages"}
 	}

@@ -57,7 +57,7 @@ func (b *rebuild) checkReplacement(ctx context.Context, old topology.Queue, forc
 		return err
 	}
 	if !force && depth.Ready+depth.Consumers > 0 {
-		return (&BusyError{Queue: old.Name, Totals: broker.Totals{Messages: depth.Ready, Ready: depth.Ready}, Consumers: depth.Consumers}).Refusal()
+		return (&BusyError{Queue: old.Name, Messages: depth.Ready, Ready: depth.Ready, Consumers: depth.Consumers}).Refusal()
 	}
 	return b.checkNeighbours(ctx)
 }

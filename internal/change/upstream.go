@@ -17,7 +17,7 @@ type upstream struct {
 // upstream reads, live, all queues, exchanges and policies, and the bindings that lead to the
 // exchange. It reads the exchange's own bindings only if something feeds it.
 func (r *Runner) upstream(ctx context.Context, vhost, exchange string) (upstream, error) {
-	s := upstream{Snapshot: topology.Snapshot{Vhost: vhost}}
+	s := upstream{Vhost: vhost}
 	err := Together(
 		func() error {
 			info, err := r.client.Info(ctx)

@@ -86,7 +86,7 @@ func newGraph(s topology.Snapshot) *graph {
 // exchange returns the node for a name, whether or not such an exchange exists.
 func (g *graph) exchange(name string) *exchange {
 	if g.exchanges[name] == nil {
-		g.exchanges[name] = &exchange{Exchange: topology.Exchange{Name: name}}
+		g.exchanges[name] = &exchange{Name: name}
 	}
 	return g.exchanges[name]
 }
@@ -94,7 +94,7 @@ func (g *graph) exchange(name string) *exchange {
 // queue returns the node for a name, whether or not such a queue exists.
 func (g *graph) queue(name string) *queue {
 	if g.queues[name] == nil {
-		g.queues[name] = &queue{Queue: topology.Queue{Name: name}}
+		g.queues[name] = &queue{Name: name}
 	}
 	return g.queues[name]
 }
@@ -119,7 +119,7 @@ func (g *graph) setExchange(declared topology.Exchange) {
 func (g *graph) setQueue(declared topology.Queue) {
 	q := g.queue(declared.Name)
 	if !q.exists {
-		g.index(&link{Binding: topology.Binding{Destination: q.Name, RoutingKey: q.Name}, from: g.exchange(""), queue: q})
+		g.index(&link{Destination: q.Name, RoutingKey: q.Name, from: g.exchange(""), queue: q})
 	}
 	q.Queue, q.exists = declared, true
 }

@@ -156,7 +156,7 @@ func (m *Model) Broken(name string) ([]Finding, []Need) {
 func (m *Model) BrokenPolicy(p topology.Policy) ([]Finding, []Need) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	q := &queue{Queue: topology.Queue{Arguments: p.Settings().Arguments()}, exists: true, open: true}
+	q := &queue{Arguments: p.Settings().Arguments(), exists: true, open: true}
 	return m.broken(report{subject: "A queue under policy " + strconv.Quote(p.Name)}, q)
 }
 

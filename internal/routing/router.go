@@ -245,7 +245,7 @@ func (r *router) alternate(x *exchange) *exchange {
 	if name, ok := value.Text(); ok {
 		found = r.exchange(name)
 	} else if value == topology.Unknown {
-		found = &exchange{Exchange: topology.Exchange{Name: x.Name}, exists: true} // Of no known type, so anything may happen.
+		found = &exchange{Name: x.Name, exists: true} // Of no known type, so anything may happen.
 	}
 	r.alternates[x] = found
 	return found

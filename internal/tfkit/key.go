@@ -32,8 +32,8 @@ func (k Key) ID() string { return k.Name + "@" + escapeVhost.Replace(k.Vhost) }
 // ParseID reads an import ID. One without @ is a name in the default vhost.
 func ParseID(id string) (Key, error) {
 	key := Key{DefaultVhost, id}
-	if at := strings.LastIndexByte(id, '@'); at >= 0 {
-		key = Key{unescapeVhost.Replace(id[at+1:]), id[:at]}
+	if name, vhost, ok := strings.CutLast(id, "@"); ok {
+		key = Key{unescapeVhost.Replace(vhost), name}
 	}
 	if err := key.check(); err != nil {
 		return Key{}, fmt.Errorf("%w Write name@vhost, such as orders@/", err)
