@@ -140,9 +140,10 @@ func (r *Runner) awaitFreshCounts(ctx context.Context, q topology.Queue, positio
 			w.sample = stats.Sample
 			newSamples++
 		}
-		// The first new sample may have been taken before the watch began; the second cannot.
+		// The first new sample may have been taken before the watch began; the second cannot. That vouches
+		// for the totals only: the broker collects the count of consumers on another timer.
 		aged := time.Since(w.since) >= statsAge
-		if newSamples >= 2 || newSamples == 1 && aged {
+		if newSamples >= 2 && consumersKnown || newSamples >= 1 && aged {
 			return r.checkCounts(ctx, q, stats)
 		}
 		if aged && !stats.Known {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -215,4 +216,27 @@ func TestAccGuardChecksAgainAfterASlowLookUp(t *testing.T) {
 	})
 	wantError(t, newRunner(cfg).RemoveQueue(t.Context(), change.Removal{Vhost: v.Name, Name: "q"}), "still holds 1 message")
 	v.WantMessages("q", "meanwhile")
+}
+
+// The broker collects a queue's consumers and its sample marker on two timers, which drift apart.
+// The proxy sets them as far apart as they get.
+func TestAccGuardWaitsForTheConsumerCountToo(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	v.DeclareQueue("q", topology.Quorum, nil)
+	v.Consume("q")
+	cfg := v.Config()
+	cfg.AMQPEndpoint = acctest.ClosedAMQP(t)
+	firstAsked := sync.OnceValue(time.Now)
+	cfg.Endpoint = acctest.HTTPProxy(t, v.Endpoint, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.Contains(r.URL.RawQuery, "reductions") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		age := time.Since(firstAsked())
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"messages":0,"reductions":%d,"consumers":%d}`, (age+4900*time.Millisecond)/(5*time.Second), min(age/(10*time.Second), 1))
+	})
+	wantError(t, newRunner(cfg).DeleteQueue(t.Context(), v.Name, "q", false), "still has 1 consumer")
+	v.WantObjects("queue q")
 }

@@ -158,7 +158,7 @@ func (r *Runner) awaitSamples(
 		return nil, nil, pause(ctx, statsAge)
 	}
 	silent = maps.Clone(queues)
-	newSamples := map[string]int{}
+	sampled := map[string]bool{}
 	for start := time.Now(); ; {
 		last := samples
 		if samples, err = r.client.AllQueueStats(ctx, vhost); err != nil {
@@ -168,10 +168,11 @@ func (r *Runner) awaitSamples(
 		maps.DeleteFunc(silent, func(name string, kind topology.QueueType) bool {
 			now, exists := samples[name]
 			if last != nil && now.Known && now.Sample != last[name].Sample {
-				newSamples[name]++
+				sampled[name] = true
 			}
-			// Only a quorum queue reports when nothing has happened. Its first new sample may predate the call.
-			return !exists || now.Known && (newSamples[name] >= 2 || aged && (newSamples[name] == 1 || kind != topology.Quorum))
+			// Only a quorum queue reports when nothing has happened. New samples alone do not vouch for
+			// the count of bytes, which the broker collects on another timer.
+			return !exists || now.Known && aged && (sampled[name] || kind != topology.Quorum)
 		})
 		if len(silent) == 0 || time.Since(start) > proofPatience {
 			return samples, silent, nil
