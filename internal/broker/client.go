@@ -36,9 +36,9 @@ type Client struct {
 	// clusterAliases holds the other cluster names that this cluster's nodes give over AMQP.
 	clusterAliases sync.Map
 
-	queueLists    batcher[string, []topology.Queue]
-	exchangeLists batcher[string, []topology.Exchange]
-	policyLists   batcher[string, []topology.Policy]
+	queueLists    batcher[string, topology.Queue]
+	exchangeLists batcher[string, topology.Exchange]
+	policyLists   batcher[string, topology.Policy]
 }
 
 // New returns a client. With no Endpoint, every call fails with ErrNotConfigured.

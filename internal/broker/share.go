@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // call is one fetch that several callers wait for. It outlives any one of them.
@@ -47,23 +48,30 @@ func (m *memo[K, V]) has(key K) bool {
 
 func (m *memo[K, V]) forget(key K) { m.calls.Delete(key) }
 
-// batcher lets concurrent callers share a fetch, but only one that starts after they ask.
+// batcher lets concurrent callers share a listing, but only one that starts after they ask.
 // Unlike with singleflight, the answer is therefore as fresh as a request of their own.
-type batcher[K comparable, V any] struct{ lanes sync.Map }
+type batcher[K comparable, E any] struct{ lanes sync.Map }
 
-type lane[V any] struct {
+// After a listing, the next waits a moment for more callers. That keeps a destroy of many resources
+// from spending more than a sixth of the broker's time on listings.
+const (
+	restPerEntry = 200 * time.Microsecond
+	maxRest      = 100 * time.Millisecond
+)
+
+type lane[E any] struct {
 	fetching sync.Mutex
 	mu       sync.Mutex
-	next     *call[V]
+	next     *call[[]E]
 }
 
-func (b *batcher[K, V]) get(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
-	stored, _ := b.lanes.LoadOrStore(key, &lane[V]{})
-	l := stored.(*lane[V])
+func (b *batcher[K, E]) get(ctx context.Context, key K, fetch func(context.Context) ([]E, error)) ([]E, error) {
+	stored, _ := b.lanes.LoadOrStore(key, &lane[E]{})
+	l := stored.(*lane[E])
 	l.mu.Lock()
 	c := l.next
 	if c == nil {
-		c = &call[V]{done: make(chan struct{})}
+		c = &call[[]E]{done: make(chan struct{})}
 		l.next = c
 		go func() {
 			l.fetching.Lock()
@@ -71,7 +79,9 @@ func (b *batcher[K, V]) get(ctx context.Context, key K, fetch func(context.Conte
 			l.mu.Lock()
 			l.next = nil
 			l.mu.Unlock()
+			start := time.Now()
 			c.run(ctx, fetch)
+			time.Sleep(min(time.Duration(len(c.value))*restPerEntry, maxRest) - time.Since(start))
 		}()
 	}
 	l.mu.Unlock()
