@@ -17,8 +17,7 @@ import (
 )
 
 func (r *ladderResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var m ladderModel
-	if tfkit.OK(&resp.Diagnostics, req.Config.Get(ctx, &m)) {
+	if m := tfkit.Get[ladderModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		m.validate(&resp.Diagnostics)
 	}
 }

@@ -72,8 +72,8 @@ func (r *ladderResource) declaration(ctx context.Context, m ladderModel) (topolo
 
 func (r *ladderResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	var m ladderModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
+	m := tfkit.Get[ladderModel](ctx, req.Plan, diags)
+	if diags.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Create, tfkit.OtherTimeout, diags)
@@ -87,13 +87,13 @@ func (r *ladderResource) Create(ctx context.Context, req resource.CreateRequest,
 	}
 	m.QueueType, m.ForceDestroy = types.StringValue(string(l.Type)), guardedIfTainted(m.ForceDestroy, err)
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *ladderResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	var m ladderModel
-	if !tfkit.OK(diags, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[ladderModel](ctx, req.State, diags)
+	if diags.HasError() {
 		return
 	}
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
@@ -117,7 +117,7 @@ func (r *ladderResource) Read(ctx context.Context, req resource.ReadRequest, res
 		err = r.refresh(ctx, &m, s, diags)
 	}
 	if !tfkit.Failed(diags, path.Empty(), err, "read retry ladder %q", m.name()) {
-		diags.Append(resp.State.Set(ctx, &m)...)
+		tfkit.Set(ctx, &resp.State, m, diags)
 	}
 }
 
@@ -145,8 +145,8 @@ func (r *ladderResource) refresh(ctx context.Context, m *ladderModel, s change.L
 
 func (r *ladderResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	var m ladderModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
+	m := tfkit.Get[ladderModel](ctx, req.Plan, diags)
+	if diags.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Update, tfkit.UpdateTimeout, diags)
@@ -157,13 +157,13 @@ func (r *ladderResource) Update(ctx context.Context, req resource.UpdateRequest,
 	}
 	if !tfkit.Failed(diags, path.Empty(), err, "update retry ladder %q", l.Name) {
 		byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
-		diags.Append(resp.State.Set(ctx, &m)...)
+		tfkit.Set(ctx, &resp.State, m, diags)
 	}
 }
 
 func (r *ladderResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var m ladderModel
-	if !tfkit.OK(&resp.Diagnostics, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[ladderModel](ctx, req.State, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)

@@ -18,7 +18,7 @@ import (
 )
 
 func (r *routeResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	if m := tfkit.Get[routeModel](ctx, req.Config.Schema, req.Config.Raw, &resp.Diagnostics); !resp.Diagnostics.HasError() {
+	if m := tfkit.Get[routeModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		m.validate(&resp.Diagnostics)
 	}
 }

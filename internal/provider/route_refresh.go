@@ -75,7 +75,7 @@ func keepAbandoned(ctx context.Context, s *tfkit.Session, m routeModel, memory r
 	left, err := s.Change.Abandoned(ctx, append(m.bindings(), memory.retired(m.key())...))
 	if !tfkit.Failed(&resp.Diagnostics, path.Empty(), err, "read the route into %q", m.key().Name) && len(left) > 0 {
 		m.Pending = types.StringValue(pendingQueue)
-		resp.Diagnostics.Append(resp.State.Set(ctx, &m)...)
+		tfkit.Set(ctx, &resp.State, m, &resp.Diagnostics)
 	}
 }
 

@@ -77,7 +77,7 @@ func (r *routeResource) ImportState(ctx context.Context, req resource.ImportStat
 
 func (r *routeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	m := tfkit.Get[routeModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
+	m := tfkit.Get[routeModel](ctx, req.Plan, diags)
 	if diags.HasError() {
 		return
 	}
@@ -99,12 +99,12 @@ func (r *routeResource) Create(ctx context.Context, req resource.CreateRequest, 
 	m.ForceDestroy = guardedIfTainted(m.ForceDestroy, err)
 	routePrivate.Set(ctx, resp.Private, memory, diags)
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	m := tfkit.Get[routeModel](ctx, req.State.Schema, req.State.Raw, diags)
+	m := tfkit.Get[routeModel](ctx, req.State, diags)
 	if diags.HasError() {
 		return
 	}
@@ -128,8 +128,8 @@ func (r *routeResource) Read(ctx context.Context, req resource.ReadRequest, resp
 
 func (r *routeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	var m, prior routeModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m), req.State.Get(ctx, &prior)) {
+	m, prior := tfkit.Get[routeModel](ctx, req.Plan, diags), tfkit.Get[routeModel](ctx, req.State, diags)
+	if diags.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Update, tfkit.UpdateTimeout, diags)
@@ -141,7 +141,7 @@ func (r *routeResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		return
 	}
 	byQueue.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 // update keeps memory true at every step, since private state is saved after a failure too.
@@ -177,7 +177,7 @@ func (r *routeResource) update(ctx context.Context, m, prior routeModel, memory 
 }
 
 func (r *routeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	m := tfkit.Get[routeModel](ctx, req.State.Schema, req.State.Raw, &resp.Diagnostics)
+	m := tfkit.Get[routeModel](ctx, req.State, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}

@@ -70,8 +70,7 @@ func (r *ttlPolicyResource) ImportState(ctx context.Context, req resource.Import
 }
 
 func (r *ttlPolicyResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	var m ttlPolicyModel
-	if tfkit.OK(&resp.Diagnostics, req.Config.Get(ctx, &m)) {
+	if m := tfkit.Get[ttlPolicyModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		m.validate(&resp.Diagnostics)
 	}
 }
@@ -99,8 +98,8 @@ func (r *ttlPolicyResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 
 func (r *ttlPolicyResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	var m ttlPolicyModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m)) {
+	m := tfkit.Get[ttlPolicyModel](ctx, req.Plan, diags)
+	if diags.HasError() {
 		return
 	}
 	err := r.Change.RequireDeadLetterExchange(ctx, m.key().Vhost, m.settings())
@@ -112,13 +111,13 @@ func (r *ttlPolicyResource) Create(ctx context.Context, req resource.CreateReque
 	}
 	m.ID = types.StringValue(m.key().ID())
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *ttlPolicyResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	var m ttlPolicyModel
-	if !tfkit.OK(diags, req.State.Get(ctx, &m)) {
+	m := tfkit.Get[ttlPolicyModel](ctx, req.State, diags)
+	if diags.HasError() {
 		return
 	}
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
@@ -132,13 +131,13 @@ func (r *ttlPolicyResource) Read(ctx context.Context, req resource.ReadRequest, 
 		diags.AddWarning(fmt.Sprintf("Policy %q has keys that were added elsewhere", p.Name),
 			"rabbitmq_ttl_policy has no attribute for "+strings.Join(others, ", ")+", so its next update removes them. Use rabbitmq_policy to keep them.")
 	}
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *ttlPolicyResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	var m, prior ttlPolicyModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m), req.State.Get(ctx, &prior)) {
+	m, prior := tfkit.Get[ttlPolicyModel](ctx, req.Plan, diags), tfkit.Get[ttlPolicyModel](ctx, req.State, diags)
+	if diags.HasError() {
 		return
 	}
 	var err error
@@ -152,12 +151,11 @@ func (r *ttlPolicyResource) Update(ctx context.Context, req resource.UpdateReque
 		return
 	}
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *ttlPolicyResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	var m ttlPolicyModel
-	if tfkit.OK(&resp.Diagnostics, req.State.Get(ctx, &m)) {
+	if m := tfkit.Get[ttlPolicyModel](ctx, req.State, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		tfkit.Failed(&resp.Diagnostics, path.Empty(), r.Change.DeletePolicy(ctx, m.policy(), m.guard()), "destroy policy %q", m.key().Name)
 	}
 }

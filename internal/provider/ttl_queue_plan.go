@@ -15,7 +15,7 @@ import (
 )
 
 func (r *ttlQueueResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	if m := tfkit.Get[ttlQueueModel](ctx, req.Config.Schema, req.Config.Raw, &resp.Diagnostics); !resp.Diagnostics.HasError() {
+	if m := tfkit.Get[ttlQueueModel](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
 		m.validate(&resp.Diagnostics)
 	}
 }

@@ -74,7 +74,7 @@ func (r *ttlQueueResource) ImportState(ctx context.Context, req resource.ImportS
 
 func (r *ttlQueueResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	m := tfkit.Get[ttlQueueModel](ctx, req.Plan.Schema, req.Plan.Raw, diags)
+	m := tfkit.Get[ttlQueueModel](ctx, req.Plan, diags)
 	if diags.HasError() {
 		return
 	}
@@ -96,12 +96,12 @@ func (r *ttlQueueResource) Create(ctx context.Context, req resource.CreateReques
 	m.Type, m.ForceDestroy = types.StringValue(string(q.Type)), guardedIfTainted(m.ForceDestroy, err)
 	m.compute()
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	m := tfkit.Get[ttlQueueModel](ctx, req.State.Schema, req.State.Raw, diags)
+	m := tfkit.Get[ttlQueueModel](ctx, req.State, diags)
 	if diags.HasError() {
 		return
 	}
@@ -133,8 +133,8 @@ func (r *ttlQueueResource) Read(ctx context.Context, req resource.ReadRequest, r
 
 func (r *ttlQueueResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	var m, prior ttlQueueModel
-	if !tfkit.OK(diags, req.Plan.Get(ctx, &m), req.State.Get(ctx, &prior)) {
+	m, prior := tfkit.Get[ttlQueueModel](ctx, req.Plan, diags), tfkit.Get[ttlQueueModel](ctx, req.State, diags)
+	if diags.HasError() {
 		return
 	}
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Update, tfkit.UpdateTimeout, diags)
@@ -162,7 +162,7 @@ func (r *ttlQueueResource) Update(ctx context.Context, req resource.UpdateReques
 	m.compute()
 	importReads.Set(ctx, resp.Private, 0, diags)
 	byName.SetIdentity(ctx, resp.Identity, m.key(), diags)
-	diags.Append(resp.State.Set(ctx, &m)...)
+	tfkit.Set(ctx, &resp.State, m, diags)
 }
 
 func (r *ttlQueueResource) update(ctx context.Context, m, prior ttlQueueModel, had, want []topology.Binding, diags *diag.Diagnostics) error {
@@ -188,7 +188,7 @@ func (r *ttlQueueResource) rebuild(ctx context.Context, m ttlQueueModel, resumin
 }
 
 func (r *ttlQueueResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	m := tfkit.Get[ttlQueueModel](ctx, req.State.Schema, req.State.Raw, &resp.Diagnostics)
+	m := tfkit.Get[ttlQueueModel](ctx, req.State, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}

@@ -123,26 +123,26 @@ func (r *ObjectResource[M, P]) UpgradeState(context.Context) map[int64]resource.
 
 // ValidateConfig implements resource.ResourceWithValidateConfig.
 func (r *ObjectResource[M, P]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	m := P(new(M))
-	if v, ok := any(m).(Validator); ok && blocksKnown(r.of.Schema, req.Config.Raw) && OK(&resp.Diagnostics, req.Config.Get(ctx, m)) {
-		v.Validate(&resp.Diagnostics)
+	if _, validates := any(P(nil)).(Validator); !validates || !blocksKnown(r.of.Schema, req.Config.Raw) {
+		return
+	}
+	if m := Get[M](ctx, req.Config, &resp.Diagnostics); !resp.Diagnostics.HasError() {
+		any(&m).(Validator).Validate(&resp.Diagnostics)
 	}
 }
 
 // ModifyPlan implements resource.ResourceWithModifyPlan.
 func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	c := Call{r.Session, &resp.Diagnostics, req.Config}
-	m, prior := P(new(M)), P(nil)
-	if !req.State.Raw.IsNull() {
-		if prior = new(M); !OK(c.Diags, req.State.Get(ctx, prior)) {
-			return
-		}
-	}
 	stays := !req.Plan.Raw.IsNull()
-	// Converting a model is most of what a plan costs, so an unchanged one is converted once.
-	if prior != nil && req.Plan.Raw.Equal(req.State.Raw) {
-		*m = *prior
-	} else if stays && (!blocksKnown(r.of.Schema, req.Plan.Raw) || !OK(c.Diags, req.Plan.Get(ctx, m))) {
+	if stays && !blocksKnown(r.of.Schema, req.Plan.Raw) {
+		return
+	}
+	m, prior := P(new(Get[M](ctx, req.Plan, c.Diags))), P(nil)
+	if !req.State.Raw.IsNull() {
+		prior = new(Get[M](ctx, req.State, c.Diags))
+	}
+	if c.Diags.HasError() {
 		return
 	}
 	if !stays || prior != nil && !r.of.Moves && !m.ImportID().Equal(prior.ImportID()) {
@@ -161,14 +161,14 @@ func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 	if reflect.DeepEqual(m, prior) {
 		resp.Plan.Raw = req.State.Raw
 	} else {
-		c.Diags.Append(resp.Plan.Set(ctx, m)...)
+		Set(ctx, &resp.Plan, *m, c.Diags)
 	}
 }
 
 // Create implements resource.Resource.
 func (r *ObjectResource[M, P]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	c, m := Call{r.Session, &resp.Diagnostics, req.Config}, P(new(M))
-	if !OK(c.Diags, req.Plan.Get(ctx, m)) {
+	c, m := Call{r.Session, &resp.Diagnostics, req.Config}, P(new(Get[M](ctx, req.Plan, &resp.Diagnostics)))
+	if c.Diags.HasError() {
 		return
 	}
 	err := m.Create(ctx, c)
@@ -183,8 +183,8 @@ func (r *ObjectResource[M, P]) Create(ctx context.Context, req resource.CreateRe
 
 // Read implements resource.Resource.
 func (r *ObjectResource[M, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics}, P(new(M))
-	if !OK(c.Diags, req.State.Get(ctx, m)) {
+	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics}, P(new(Get[M](ctx, req.State, &resp.Diagnostics)))
+	if c.Diags.HasError() {
 		return
 	}
 	r.identify(ctx, req.State, resp.Identity, c.Diags)
@@ -205,19 +205,20 @@ func (r *ObjectResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 
 // Update implements resource.Resource.
 func (r *ObjectResource[M, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	c, m, prior := Call{r.Session, &resp.Diagnostics, req.Config}, P(new(M)), new(M)
-	if !OK(c.Diags, req.Plan.Get(ctx, m), req.State.Get(ctx, prior)) {
+	c := Call{r.Session, &resp.Diagnostics, req.Config}
+	m, prior := P(new(Get[M](ctx, req.Plan, c.Diags))), Get[M](ctx, req.State, c.Diags)
+	if c.Diags.HasError() {
 		return
 	}
-	if !Failed(c.Diags, path.Empty(), m.Update(ctx, c, *prior), "update %s", m.Label()) && !c.Diags.HasError() {
+	if !Failed(c.Diags, path.Empty(), m.Update(ctx, c, prior), "update %s", m.Label()) && !c.Diags.HasError() {
 		r.save(ctx, m, &resp.State, resp.Identity, c.Diags)
 	}
 }
 
 // Delete implements resource.Resource.
 func (r *ObjectResource[M, P]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics}, P(new(M))
-	if OK(c.Diags, req.State.Get(ctx, m)) {
+	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics}, P(new(Get[M](ctx, req.State, &resp.Diagnostics)))
+	if !c.Diags.HasError() {
 		Failed(c.Diags, path.Empty(), m.Delete(ctx, c), "destroy %s", m.Label())
 	}
 }
@@ -227,7 +228,7 @@ func (r *ObjectResource[M, P]) save(ctx context.Context, m P, state *tfsdk.State
 	if !Known(*m.StoredID()) {
 		*m.StoredID() = m.ImportID()
 	}
-	diags.Append(state.Set(ctx, m)...)
+	Set(ctx, state, *m, diags)
 	r.identify(ctx, *state, identity, diags)
 }
 
