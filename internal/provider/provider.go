@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -14,11 +15,15 @@ import (
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 )
 
-type rabbitmqProvider struct{ version string }
+type rabbitmqProvider struct {
+	version string
+	// session is nil until the provider is configured.
+	session atomic.Pointer[tfkit.Session]
+}
 
 // New returns the provider's factory.
 func New(version string) func() provider.Provider {
-	return func() provider.Provider { return &rabbitmqProvider{version} }
+	return func() provider.Provider { return &rabbitmqProvider{version: version} }
 }
 
 func (p *rabbitmqProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -37,6 +42,7 @@ func (p *rabbitmqProvider) Configure(ctx context.Context, req provider.Configure
 	}
 	cfg.UserAgent = "terraform-provider-rabbitmq/" + p.version
 	session := tfkit.NewSession(cfg)
+	p.session.Store(session)
 	resp.ResourceData, resp.DataSourceData, resp.ActionData, resp.ListResourceData = session, session, session, session
 }
 

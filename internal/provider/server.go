@@ -3,10 +3,14 @@ package provider
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/tfkit"
 )
 
 // frameworkServer is all that the framework serves for this provider.
@@ -16,13 +20,60 @@ type frameworkServer interface {
 	tfprotov6.ActionServer
 }
 
-type server struct{ frameworkServer }
+type server struct {
+	frameworkServer
+	provider *rabbitmqProvider
+	// settled holds a function for each resource type, by name.
+	settled map[string]func() *tfkit.Settled
+	// stopped ends when Terraform asks the provider to stop, as on Ctrl-C.
+	stopped context.Context
+	stop    context.CancelFunc
+}
 
 // NewServer returns the factory of the provider's protocol server.
 func NewServer(version string) func() tfprotov6.ProviderServer {
 	return func() tfprotov6.ProviderServer {
-		return server{providerserver.NewProtocol6(New(version)())().(frameworkServer)}
+		s := server{provider: &rabbitmqProvider{version: version}, settled: map[string]func() *tfkit.Settled{}}
+		s.frameworkServer = providerserver.NewProtocol6(s.provider)().(frameworkServer)
+		s.stopped, s.stop = context.WithCancel(context.Background())
+		for _, newResource := range s.provider.Resources(s.stopped) {
+			var meta resource.MetadataResponse
+			newResource().Metadata(s.stopped, resource.MetadataRequest{ProviderTypeName: "rabbitmq"}, &meta)
+			s.settled[meta.TypeName] = sync.OnceValue(func() *tfkit.Settled { return tfkit.NewSettled(s.stopped, newResource) })
+		}
+		return s
 	}
+}
+
+// StopProvider also stops the calls that the framework does not see.
+func (s server) StopProvider(ctx context.Context, req *tfprotov6.StopProviderRequest) (*tfprotov6.StopProviderResponse, error) {
+	s.stop()
+	return s.frameworkServer.StopProvider(ctx, req)
+}
+
+// ReadResource spares a settled resource the framework's walks.
+func (s server) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
+	return s.settledOr(ctx, req.TypeName, req, (*tfkit.Settled).Read, s.frameworkServer.ReadResource)
+}
+
+// PlanResourceChange spares a settled resource the framework's walks.
+func (s server) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	return s.settledOr(ctx, req.TypeName, req, (*tfkit.Settled).Plan, s.frameworkServer.PlanResourceChange)
+}
+
+func (s server) settledOr[Req, Resp any](
+	ctx context.Context, typeName string, req Req,
+	quick func(*tfkit.Settled, context.Context, *tfkit.Session, Req) *Resp, framework func(context.Context, Req) (*Resp, error),
+) (*Resp, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.stopped, cancel)()
+	if settled, session := s.settled[typeName], s.provider.session.Load(); settled != nil && session != nil {
+		if resp := quick(settled(), ctx, session, req); resp != nil {
+			return resp, nil
+		}
+	}
+	return framework(ctx, req)
 }
 
 // GetProviderSchema announces GenerateResourceConfig, which the framework serves but does not announce.

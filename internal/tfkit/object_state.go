@@ -4,9 +4,7 @@ import (
 	"context"
 	"regexp"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/defaults"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
@@ -35,35 +33,3 @@ func upgradeState(ctx context.Context, s schema.Schema, data []byte) (tftypes.Va
 }
 
 var formerStrings = regexp.MustCompile(`("destination_(?:application_|publish_)?properties":\s*)""`)
-
-// DefaultOf returns an attribute's default, or nil if it has none.
-func DefaultOf(ctx context.Context, attribute schema.Attribute) attr.Value {
-	switch a := attribute.(type) {
-	case schema.StringAttribute:
-		if resp := new(defaults.StringResponse); a.Default != nil {
-			a.Default.DefaultString(ctx, defaults.StringRequest{}, resp)
-			return resp.PlanValue
-		}
-	case schema.BoolAttribute:
-		if resp := new(defaults.BoolResponse); a.Default != nil {
-			a.Default.DefaultBool(ctx, defaults.BoolRequest{}, resp)
-			return resp.PlanValue
-		}
-	case schema.Int64Attribute:
-		if resp := new(defaults.Int64Response); a.Default != nil {
-			a.Default.DefaultInt64(ctx, defaults.Int64Request{}, resp)
-			return resp.PlanValue
-		}
-	case schema.MapAttribute:
-		if resp := new(defaults.MapResponse); a.Default != nil {
-			a.Default.DefaultMap(ctx, defaults.MapRequest{}, resp)
-			return resp.PlanValue
-		}
-	case schema.ListAttribute:
-		if resp := new(defaults.ListResponse); a.Default != nil {
-			a.Default.DefaultList(ctx, defaults.ListRequest{}, resp)
-			return resp.PlanValue
-		}
-	}
-	return nil
-}

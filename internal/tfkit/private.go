@@ -1,6 +1,7 @@
 package tfkit
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 
@@ -38,6 +39,10 @@ func (p Private[T]) Set(ctx context.Context, state PrivateState, value T, diags 
 	switch string(data) {
 	case "null", "{}", "[]", "0", "false", `""`:
 		data = nil
+	}
+	// Settled has no private state to write to, and needs none while nothing changes.
+	if had, _ := state.GetKey(ctx, string(p)); bytes.Equal(had, data) {
+		return
 	}
 	diags.Append(state.SetKey(ctx, string(p), data)...)
 }
