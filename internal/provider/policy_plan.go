@@ -49,6 +49,9 @@ func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChang
 			tfkit.Report(diags, topology.CheckPolicy(p, scene.Version).Except(topology.CheckPolicy(p, topology.Version{}).Below(g.RefuseFrom)), g.RefuseFrom, at)
 		}
 	}
+	if !changes && !c.Remove {
+		planMissed(ctx, s, p, scene, at(topology.FieldName), diags)
+	}
 	onBroker := scene
 	var problems topology.Problems
 	look := func() (topology.Problems, error) {
@@ -68,6 +71,18 @@ func previewPolicy(ctx context.Context, s *tfkit.Session, c topology.PolicyChang
 	tfkit.Report(diags, problems, g.RefuseFrom, at)
 	tfkit.Failed(diags, path.Empty(), err, "check %s %q", p.Kind(), p.Name)
 	planPolicyDeadLetters(ctx, s, c, changes, scene.Queues, at(topology.DeadLetterExchange.Key()), diags)
+}
+
+// planMissed warns of queues that the broker has left without a policy that is theirs.
+func planMissed(ctx context.Context, s *tfkit.Session, p topology.Policy, scene topology.Snapshot, at path.Path, diags *diag.Diagnostics) {
+	missed, err := s.Change.MissedBy(ctx, p, scene)
+	if err != nil {
+		diags.AddAttributeWarning(at, fmt.Sprintf("Cannot tell whether policy %q has reached its queues", p.Name), err.Error())
+	} else if len(missed) > 0 {
+		diags.AddAttributeWarning(at, fmt.Sprintf("Policy %q has not reached %s", p.Name, change.Count(int64(len(missed)), "queue")), fmt.Sprintf(
+			"Its settings are not in force on %s. That happens to a queue that is declared just as the policy is written. "+
+				"Change the policy, for example its priority, and the broker catches up; writing it again unchanged does not help.", change.Names(missed)))
+	}
 }
 
 // observePolicy does the look-up of a Read, given the policy's vhost, name and Operator. Where it

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
+	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
 
@@ -218,4 +219,42 @@ func TestAccAQueueMovesBetweenPoliciesInOneApply(t *testing.T) {
 	config(`["a"]`, `["b", "moves"]`).Apply().Silent()
 	v.WantPolicy(topology.Policy{Name: "y", Pattern: "^(?:b|moves)$", Definition: topology.Table{"message-ttl": topology.Int(3_600_000)}})
 	config(`["a", "moves"]`, `["b"]`).Apply().Silent()
+}
+
+func TestAccPlanTellsOfAQueueThatAPolicyMissed(t *testing.T) {
+	v, w := start(t)
+	policy := topology.Policy{Vhost: v.Name, Name: "p", ApplyTo: "queues", Definition: topology.Table{"max-length": topology.Int(1)}}
+	config := func() *acctest.Workspace {
+		return w.Write(plain("ttl_policy", "p", fmt.Sprintf("max_length = 1\n priority = %d\n pattern = %q", policy.Priority, policy.Pattern)))
+	}
+	policy.Pattern = "^none$"
+	config().Apply().OK()
+
+	// Two clients, as Terraform and an application would be, race until the broker misses a queue.
+	terraform, application, missed := v.Client(), v.Client(), ""
+	for i := 0; missed == ""; i++ {
+		if i == 2000 {
+			t.Skip("this broker did not miss a queue")
+		}
+		name := fmt.Sprint("q", i)
+		policy.Pattern = "^" + name + "$"
+		must(t, change.Together(
+			func() error { return terraform.PutPolicy(t.Context(), policy) },
+			func() error {
+				return application.DeclareQueue(t.Context(), topology.Queue{Vhost: v.Name, Name: name, Type: topology.Classic, Durable: true})
+			},
+		))
+		if v.Publish("", name, "a", "b"); v.Ready(name) == 2 {
+			missed = name
+		} else {
+			deleteQueue(v, name)
+		}
+	}
+	config().Plan().OK().Changes().Warns(`"p" has not reached 1 queue`, missed)
+
+	policy.Priority++
+	config().Apply().OK()
+	w.Plan().Silent().Changes()
+	v.Publish("", missed, "c")
+	v.WantMessages(missed, "c")
 }

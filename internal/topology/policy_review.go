@@ -213,3 +213,14 @@ func (s Source) From(setting Setting) string {
 		return fmt.Sprintf("%s %q", s.Origin, s.Policy)
 	}
 }
+
+// Missed reports whether the policy, one of policies, should serve the queue, although the queue
+// says that it has none, or one that this one outranks.
+func (p Policy) Missed(q Queue, policies []Policy, v Version) bool {
+	if q.Policy == p.Name {
+		return false
+	}
+	found := Contenders(q, policies, false, v)
+	wins := len(found) > 0 && found[0].Is(p) && (len(found) == 1 || found[1].Priority < p.Priority)
+	return wins && (q.Policy == "" || slices.ContainsFunc(found, func(other Policy) bool { return other.Name == q.Policy }))
+}
