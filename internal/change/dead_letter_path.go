@@ -74,12 +74,17 @@ func (r *Runner) holdingDependents(ctx context.Context, c cut) ([]string, error)
 			}
 		}
 	}
+	// At-least-once holds what it cannot deliver.
+	return r.holding(ctx, slices.DeleteFunc(slices.Clone(s.Queues), func(q topology.Queue) bool {
+		return !slices.Contains(dependents, q.Name) || topology.InForce(q, s.Policies, s.Version).AtLeastOnce()
+	}))
+}
+
+// holding returns the names of those queues that are not shown to be empty.
+func (r *Runner) holding(ctx context.Context, queues []topology.Queue) ([]string, error) {
 	var mu sync.Mutex
 	var holding []string
-	// At-least-once holds what it cannot deliver.
-	err = Each(slices.DeleteFunc(slices.Clone(s.Queues), func(q topology.Queue) bool {
-		return !slices.Contains(dependents, q.Name) || topology.InForce(q, s.Policies, s.Version).AtLeastOnce()
-	}), func(q topology.Queue) error {
+	err := Each(queues, func(q topology.Queue) error {
 		_, err := r.proveEmpty(ctx, q.Vhost, q.Name)
 		if _, busy := errors.AsType[*BusyError](err); !busy {
 			return broker.IgnoreNotFound(err)

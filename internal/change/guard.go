@@ -3,59 +3,11 @@ package change
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/broker"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
-
-// BusyError means that a queue could not be shown to be empty and without consumers.
-type BusyError struct {
-	Queue string
-	broker.Totals
-	Consumers int64
-	// Cause is set where no count tells the story. It follows the queue's name in a sentence.
-	Cause string
-}
-
-func (e *BusyError) Error() string {
-	text := fmt.Sprintf("Queue %q ", e.Queue)
-	switch {
-	case e.Cause != "":
-		return text + e.Cause
-	case e.Messages == 0:
-		return text + "still has " + Count(e.Consumers, "consumer")
-	}
-	text += "still holds " + Count(e.Messages, "message")
-	var parts []string
-	if e.Unacked > 0 {
-		parts = append(parts, fmt.Sprintf("%d unacknowledged", e.Unacked))
-	}
-	if e.Held() > 0 {
-		parts = append(parts, Count(e.Held(), "undelivered dead letter")+", or on 4.3 awaiting a delayed retry")
-	}
-	if len(parts) > 0 {
-		text += " (" + strings.Join(parts, ", ") + ")"
-	}
-	return text
-}
-
-// Refusal words the error for someone who wants to destroy the queue.
-func (e *BusyError) Refusal() *Refusal {
-	detail := "Destroying it could discard messages. Remove the cause"
-	switch {
-	case e.Cause != "":
-	case e.Messages == 0:
-		detail = "Destroying it would cut them off. Stop them"
-	case e.Held() > 0:
-		detail = "Destroying it would discard them. Repair its dead-letter route and drain it"
-	default:
-		detail = "Destroying it would discard them. Drain it"
-	}
-	return &Refusal{e.Error(), detail + ", or apply force_destroy = true first."}
-}
 
 // DeleteQueue deletes a queue, if it has no messages and no consumers or if force is set.
 // It changes nothing until then, so a refusal, which is a *BusyError, leaves the queue working.
@@ -66,28 +18,63 @@ func (r *Runner) DeleteQueue(ctx context.Context, vhost, name string, force bool
 	return r.deleteIdle(ctx, vhost, name, func() error { return nil })
 }
 
-// proofLife is how long the proof that a queue is idle may wait for another check before it is made again.
-const proofLife = 50 * time.Millisecond
+// proof records that a queue was shown to hold nothing.
+type proof struct {
+	topology.Queue
+	at time.Time
+	// position is where a quorum queue's log stood.
+	position broker.LogPosition
+}
+
+const (
+	// proofLife is how old a proof may be at the delete.
+	proofLife = 50 * time.Millisecond
+	// checkLife is the same for what is not known that exactly: other queues' use of this one, and a stream's counts.
+	checkLife = time.Second
+)
+
+// renew proves again what was proved too long ago. A log that has not moved spares the wait for statistics.
+func (r *Runner) renew(ctx context.Context, p proof) (proof, error) {
+	if age := time.Since(p.at); age <= proofLife || p.Type == topology.Stream && age <= checkLife {
+		return p, nil
+	}
+	if p.Type == topology.Quorum {
+		if now, err := r.position(ctx, p.Queue); err != nil || now == p.position {
+			p.at = time.Now()
+			return p, err
+		}
+	}
+	return r.proveEmpty(ctx, p.Vhost, p.Name)
+}
+
+// proveBeside proves the queue empty while also runs, and repeats whichever went stale waiting for the other.
+func (r *Runner) proveBeside(ctx context.Context, vhost, name string, also func() error) (p proof, err error) {
+	var checked time.Time
+	err = Together(
+		func() error {
+			defer func() { checked = time.Now() }()
+			return also()
+		},
+		func() (err error) { p, err = r.proveEmpty(ctx, vhost, name); return err },
+	)
+	if err == nil && time.Since(checked) > checkLife {
+		err = also()
+	}
+	if err != nil {
+		return p, err
+	}
+	return r.renew(ctx, p)
+}
 
 // deleteIdle is the guarded delete. also is a further check, which runs beside the guard's own.
 func (r *Runner) deleteIdle(ctx context.Context, vhost, name string, also func() error) error {
 	// A delete that got no answer is not sent again as it is: the checks are repeated first.
 	for attempt := 0; ; attempt++ {
-		var q topology.Queue
-		var proved time.Time
-		prove := func() (err error) {
-			q, err = r.proveEmpty(ctx, vhost, name)
-			proved = time.Now()
-			return err
-		}
-		err := Together(also, prove)
-		if err == nil && time.Since(proved) > proofLife {
-			err = prove()
-		}
+		p, err := r.proveBeside(ctx, vhost, name, also)
 		if err != nil {
 			return broker.IgnoreNotFound(err)
 		}
-		switch err = r.client.DeleteCheckedQueue(ctx, q); {
+		switch err = r.client.DeleteCheckedQueue(ctx, p.Queue); {
 		case errors.Is(err, broker.ErrInUse):
 			return &BusyError{Queue: name, Cause: "still has consumers"}
 		case errors.Is(err, broker.ErrNotEmpty):
@@ -104,9 +91,14 @@ func (r *Runner) deleteIdle(ctx context.Context, vhost, name string, also func()
 // CheckIdle returns a *BusyError if DeleteQueue would, so that a change to several queues can be
 // refused before the first is gone. Without AMQP it can miss a classic queue's newest consumer.
 func (r *Runner) CheckIdle(ctx context.Context, vhost, name string) error {
-	q, err := r.proveEmpty(ctx, vhost, name)
-	if err != nil || q.Type != topology.Classic {
-		return broker.IgnoreNotFound(err)
+	_, err := r.proveIdle(ctx, vhost, name)
+	return broker.IgnoreNotFound(err)
+}
+
+func (r *Runner) proveIdle(ctx context.Context, vhost, name string) (proof, error) {
+	p, err := r.proveEmpty(ctx, vhost, name)
+	if err != nil || p.Type != topology.Classic {
+		return p, err
 	}
 	depth, err := r.client.QueueDepth(ctx, vhost, name)
 	if noAMQP(err) {
@@ -115,9 +107,9 @@ func (r *Runner) CheckIdle(ctx context.Context, vhost, name string) error {
 		depth.Consumers = stats.Consumers
 	}
 	if depth.Consumers > 0 {
-		return &BusyError{Queue: name, Consumers: depth.Consumers}
+		return p, &BusyError{Queue: name, Consumers: depth.Consumers}
 	}
-	return broker.IgnoreNotFound(err)
+	return p, err
 }
 
 func noAMQP(err error) bool {
@@ -126,12 +118,13 @@ func noAMQP(err error) bool {
 
 // proveEmpty shows that the queue holds no message. For the types that have no conditional
 // delete, it also shows that there is no consumer.
-func (r *Runner) proveEmpty(ctx context.Context, vhost, name string) (topology.Queue, error) {
+func (r *Runner) proveEmpty(ctx context.Context, vhost, name string) (proof, error) {
 	q, err := r.client.QueueWithTotals(ctx, vhost, name)
+	var position broker.LogPosition
 	switch {
 	case err != nil:
 	case q.Type == topology.Quorum:
-		err = r.proveQuorumIdle(ctx, q.Queue, q.Totals == nil || q.Totals.Messages > 0)
+		position, err = r.proveQuorumIdle(ctx, q.Queue, q.Totals == nil || q.Totals.Messages > 0)
 	case q.Type != topology.Classic:
 		err = r.proveStreamIdle(ctx, q.Queue)
 	case q.Totals == nil:
@@ -139,7 +132,7 @@ func (r *Runner) proveEmpty(ctx context.Context, vhost, name string) (topology.Q
 	case q.Totals.Messages > 0:
 		err = &BusyError{Queue: name, Totals: *q.Totals}
 	}
-	return q.Queue, err
+	return proof{q.Queue, time.Now(), position}, err
 }
 
 // proveStreamIdle has only statistics to go by, so it waits until they are newer than the call.

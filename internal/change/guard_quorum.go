@@ -26,42 +26,43 @@ const (
 	proofPatience = 90 * time.Second
 )
 
-// hadMessages says that the queue's last report was not zero.
-func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue, hadMessages bool) error {
+// proveQuorumIdle returns where the log stands. hadMessages says that the queue's last report was not zero.
+func (r *Runner) proveQuorumIdle(ctx context.Context, q topology.Queue, hadMessages bool) (broker.LogPosition, error) {
+	var none broker.LogPosition
 	mayHold, err := r.mayHideMessages(ctx, q)
 	if err != nil {
-		return err
+		return none, err
 	}
 	for range maxStirs {
 		before, err := r.position(ctx, q)
 		if err != nil {
-			return err
+			return none, err
 		}
 		depth, err := r.quorumDepth(ctx, q)
 		if err != nil && !noAMQP(err) {
-			return err
+			return none, err
 		}
 		// A live count covers everything except held dead letters and delayed retries.
 		live := err == nil && depth.Prompt
 		if live && !mayHold && hadMessages && (before.Replicated || !r.carried.Load()) {
 			if mayHold, err = r.totalsDisagree(ctx, q); err != nil {
-				return err
+				return none, err
 			}
 		}
 		if before.Applied && (!live || mayHold) {
 			if err := r.awaitFreshCounts(ctx, q, before, live); err != nil && !errors.Is(err, errStirred) {
-				return err
+				return none, err
 			}
 		}
 		after, err := r.position(ctx, q)
 		if err != nil || before.Applied && after == before {
-			return err
+			return after, err
 		}
 		if err := pause(ctx, 100*time.Millisecond); err != nil {
-			return err
+			return none, err
 		}
 	}
-	return &BusyError{Queue: q.Name, Cause: "is still in use: messages or consumers keep arriving"}
+	return none, &BusyError{Queue: q.Name, Cause: "is still in use: messages or consumers keep arriving"}
 }
 
 // totalsDisagree gives the leader's own count a tick to confirm a live count of zero. A node that has

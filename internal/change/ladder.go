@@ -198,7 +198,7 @@ func (r *Runner) RemoveLadder(ctx context.Context, vhost string, name topology.L
 			return LadderInUse(name, users)
 		}
 		if err == nil {
-			remove, err = r.checkAllIdle(ctx, vhost, queues, s.queues)
+			remove, err = r.checkAllIdle(ctx, vhost, queues)
 		}
 		if err != nil {
 			return err
@@ -219,21 +219,19 @@ func (r *Runner) RemoveLadder(ctx context.Context, vhost string, name topology.L
 	return r.deleteExchanges(ctx, vhost, s.ownExchanges())
 }
 
-// checkAllIdle checks every queue, and returns a guarded delete for them. That need not wait for
-// statistics again where a quorum queue's log has not moved since before its check.
-func (r *Runner) checkAllIdle(ctx context.Context, vhost string, names []string, known map[string]topology.Queue) (remove func(string) error, err error) {
-	var positions sync.Map
+// checkAllIdle checks every queue, and returns a guarded delete for them that need not wait for statistics again.
+func (r *Runner) checkAllIdle(ctx context.Context, vhost string, names []string) (remove func(string) error, err error) {
+	var proofs sync.Map
 	err = Each(names, func(name string) error {
-		if known[name].Type == topology.Quorum {
-			if position, err := r.client.QuorumPosition(ctx, vhost, name); err == nil && position.Applied {
-				positions.Store(name, position)
-			}
+		p, err := r.proveIdle(ctx, vhost, name)
+		if err == nil {
+			proofs.Store(name, p)
 		}
-		return r.CheckIdle(ctx, vhost, name)
+		return broker.IgnoreNotFound(err)
 	})
 	return func(name string) error {
-		if before, ok := positions.Load(name); ok {
-			if now, err := r.client.QuorumPosition(ctx, vhost, name); err == nil && now == before && r.client.DeleteCheckedQueue(ctx, known[name]) == nil {
+		if stored, ok := proofs.Load(name); ok {
+			if p, err := r.renew(ctx, stored.(proof)); err == nil && r.client.DeleteCheckedQueue(ctx, p.Queue) == nil {
 				return nil
 			}
 		}

@@ -136,14 +136,20 @@ func (g PolicyGuard) conflicts(c topology.PolicyChange, s topology.Snapshot) top
 // PolicyScene returns, for a plan, the version, the queues and the policies of a vhost.
 // The snapshot is empty but for the version if the vhost is not there yet. Callers must not change its lists.
 func (r *Runner) PolicyScene(ctx context.Context, vhost string) (topology.Snapshot, error) {
+	s, err := r.scene(ctx, vhost, r.client.View())
+	return s, broker.IgnoreNotFound(err)
+}
+
+// scene reads a vhost's version, queues and policies.
+func (r *Runner) scene(ctx context.Context, vhost string, from lister) (topology.Snapshot, error) {
 	var s topology.Snapshot
 	var policies []topology.Policy
 	err := Together(
-		func() (err error) { s, err = r.queuesOf(ctx, vhost, r.client.View().Queues); return err },
-		func() (err error) { policies, err = r.client.View().Policies(ctx, vhost); return err },
+		func() (err error) { s, err = r.queuesOf(ctx, vhost, from.Queues); return err },
+		func() (err error) { policies, err = from.Policies(ctx, vhost); return err },
 	)
 	s.Policies = policies
-	return s, broker.IgnoreNotFound(err)
+	return s, err
 }
 
 // PreviewPolicy returns what a plan can tell of the change, apart from topology.CheckPolicy. It does

@@ -138,46 +138,6 @@ func (r *Runner) Rebind(ctx context.Context, had, want []topology.Binding) error
 	return r.Unbind(ctx, topology.Without(had, want))
 }
 
-// Removal describes the end of a queue that may be in the middle of a rebuild.
-type Removal struct {
-	Vhost, Name string
-	Force       bool
-}
-
-var errRebuilding = errors.New("a rebuild is unfinished")
-
-// RemoveQueue deletes a queue under the guard, with whatever a rebuild left of it.
-func (r *Runner) RemoveQueue(ctx context.Context, q Removal) error {
-	// The state cannot tell: an apply that was cut short saved nothing, and refresh can be turned off.
-	scratch := topology.ScratchFor(q.Name)
-	noRebuild := func() error {
-		marker, err := r.client.Exchange(ctx, q.Vhost, scratch.Exchange)
-		if err == nil && marker.Arguments[argRebuildOf].Is(q.Name) {
-			return errRebuilding
-		}
-		return broker.IgnoreNotFound(err)
-	}
-	var err error
-	if q.Force {
-		err = Together(func() error { return r.client.DeleteQueue(ctx, q.Vhost, q.Name) }, noRebuild)
-	} else {
-		err = r.deleteIdle(ctx, q.Vhost, q.Name, noRebuild)
-	}
-	if !errors.Is(err, errRebuilding) {
-		return err
-	}
-	if !q.Force {
-		err := Each([]string{q.Name, scratch.Backlog, scratch.Traffic}, func(name string) error { return r.CheckIdle(ctx, q.Vhost, name) })
-		if err != nil {
-			return err
-		}
-	}
-	if err := r.DeleteQueue(ctx, q.Vhost, q.Name, q.Force); err != nil {
-		return err
-	}
-	return r.removeScratch(ctx, q.Vhost, scratch, q.Force)
-}
-
 // Observed is a managed queue as refresh finds it.
 type Observed struct {
 	topology.Queue

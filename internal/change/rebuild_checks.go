@@ -208,8 +208,7 @@ func (b *rebuild) checkNeighbours(ctx context.Context) error {
 			taken = true
 			continue
 		}
-		e := topology.InForce(q, policies, b.version)
-		if q.Name == b.want.Name || !e.Value(topology.DeadLetterExchange).Is("") || !e.Value(topology.DeadLetterRoutingKey).Is(b.want.Name) {
+		if q.Name == b.want.Name || !deadLettersByName(topology.InForce(q, policies, b.version), b.want.Name) {
 			continue
 		}
 		depth, err := b.settledDepth(ctx, q)

@@ -95,14 +95,20 @@ func RouteInUse(queue string, users []string) *Refusal {
 // RemoveRoute deletes a route's queue under the guard, unless queues still dead-letter through
 // the bindings. Then it deletes each exchange that routes made and that nothing uses any more.
 func (r *Runner) RemoveRoute(ctx context.Context, q Removal, bindings []topology.Binding) error {
-	users, exchanges, err := r.routeUsers(ctx, bindings)
-	if err != nil {
-		return broker.IgnoreNotFound(err)
+	var exchanges map[string]upstream
+	unused := func() (err error) {
+		var users []string
+		if users, exchanges, err = r.routeUsers(ctx, bindings); len(users) > 0 && !q.Force {
+			return RouteInUse(q.Name, users)
+		}
+		return err
 	}
-	if len(users) > 0 && !q.Force {
-		return RouteInUse(q.Name, users)
+	if q.Force { // The guard does not run, but the exchanges must still be looked at.
+		if err := unused(); err != nil {
+			return broker.IgnoreNotFound(err)
+		}
 	}
-	if err := r.RemoveQueue(ctx, q); err != nil {
+	if err := r.removeQueue(ctx, q, unused); err != nil {
 		return err
 	}
 	for name, s := range exchanges {

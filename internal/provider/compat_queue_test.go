@@ -199,3 +199,20 @@ func TestAccShiftedBindingsLoseNothing(t *testing.T) {
 	v.WantAll(v.Drain("q"), sent)
 	v.WantObjects("queue q", "binding amq.direct -b-> q", "binding amq.direct -c-> q", "binding amq.direct -d-> q")
 }
+
+func TestAccAPlainQueueWithAnUnknownNameCostsNoBinding(t *testing.T) {
+	v, w := start(t)
+	config := `resource "terraform_data" "name" {
+		triggers_replace = %d
+		input            = "q"
+	}
+	resource "rabbitmq_queue" "q" {
+		vhost = local.vhost
+		name  = terraform_data.name.output
+		settings { durable = true }
+	}` + "\n" + plainBinding("ours", "amq.topic", "${rabbitmq_queue.q.name}", `routing_key = "ours"`)
+	w.Write(config, 1).Apply().Silent()
+	v.Bind("amq.topic", "theirs", "q")
+	w.Write(config, 2).Converge().Silent()
+	v.WantObjects("queue q", "binding amq.topic -ours-> q", "binding amq.topic -theirs-> q")
+}

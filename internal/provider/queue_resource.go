@@ -52,7 +52,7 @@ func newQueueResource() func() resource.Resource {
 			"type": schema.StringAttribute{
 				Computed: true, MarkdownDescription: "The queue's type. Without an `x-queue-type` argument, a new queue takes the vhost's default and an existing one keeps its type.",
 			},
-			"force_destroy": forceDestroyAttribute("the queue holds messages or has consumers"),
+			"force_destroy": forceDestroyAttribute(queueInUse),
 			"allow_rebuild": allowRebuildAttribute(),
 			"pending":       pendingAttribute(),
 		}),
@@ -179,6 +179,9 @@ func (m *plainQueueModel) planChange(ctx context.Context, c tfkit.Call, prior *p
 
 func (m *plainQueueModel) PlanRemoval(ctx context.Context, c tfkit.Call) {
 	planQueueRemoval(ctx, c.Session, m.key(), m.ForceDestroy.ValueBool(), c.Diags)
+	if c.MayReturn {
+		mayReturn.Set(ctx, c.Private, true, c.Diags)
+	}
 }
 
 func (m *plainQueueModel) Read(ctx context.Context, c tfkit.Call, from broker.Catalog) error {
@@ -252,5 +255,8 @@ func (m *plainQueueModel) Update(ctx context.Context, c tfkit.Call, prior plainQ
 func (m *plainQueueModel) Delete(ctx context.Context, c tfkit.Call) error {
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, c.Diags)
 	defer cancel()
+	if !keepBindings(ctx, c.Session, c.Private, m.key(), nil, c.Diags) {
+		return nil
+	}
 	return c.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy))
 }

@@ -22,6 +22,8 @@ import (
 
 const pendingRebuild = "a rebuild is unfinished"
 
+const queueInUse = "the queue holds messages or has consumers, or a queue that holds messages needs it for its dead letters"
+
 func forceDestroyAttribute(what string) schema.BoolAttribute {
 	return tfkit.Flag(false, "Destroy even if "+what+". It must be applied before the destroy. Defaults to `false`.")
 }
@@ -90,8 +92,8 @@ func observeQueue(ctx context.Context, s *tfkit.Session, key tfkit.Key, expected
 const mayReturn = tfkit.Private[bool]("may_return")
 
 // keepBindings has the bindings that are not the resource's own put back if the queue returns.
-func keepBindings(ctx context.Context, s *tfkit.Session, req resource.DeleteRequest, key tfkit.Key, own []topology.Binding, diags *diag.Diagnostics) bool {
-	return !mayReturn.Get(ctx, req.Private, diags) ||
+func keepBindings(ctx context.Context, s *tfkit.Session, private tfkit.PrivateState, key tfkit.Key, own []topology.Binding, diags *diag.Diagnostics) bool {
+	return !mayReturn.Get(ctx, private, diags) ||
 		!tfkit.Failed(diags, path.Empty(), s.Change.KeepBindings(ctx, key.Vhost, key.Name, own), "read the bindings of queue %q", key.Name)
 }
 

@@ -184,7 +184,7 @@ func (r *routeResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)
 	defer cancel()
 	bindings := append(m.bindings(), routePrivate.Get(ctx, req.Private, &resp.Diagnostics).retired(m.key())...)
-	if !keepBindings(ctx, r.Session, req, m.key(), bindings, &resp.Diagnostics) {
+	if !keepBindings(ctx, r.Session, req.Private, m.key(), bindings, &resp.Diagnostics) {
 		return
 	}
 	err := r.Change.RemoveRoute(ctx, removal(m.key(), m.ForceDestroy), bindings)

@@ -55,7 +55,7 @@ func (r *ttlQueueResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				Optional: true, Computed: true,
 				MarkdownDescription: "A list of objects with `exchange`, an optional `routing_key` and optional `arguments`, whose values keep their types. Bindings made elsewhere are left alone.",
 			},
-			"force_destroy":     forceDestroyAttribute("the queue holds messages or has consumers"),
+			"force_destroy":     forceDestroyAttribute(queueInUse),
 			"allow_rebuild":     allowRebuildAttribute(),
 			"declare_arguments": schema.StringAttribute{Computed: true, MarkdownDescription: declareArgumentsHelp},
 			"pending":           pendingAttribute(),
@@ -195,7 +195,7 @@ func (r *ttlQueueResource) Delete(ctx context.Context, req resource.DeleteReques
 	ctx, cancel := tfkit.Within(ctx, m.Timeouts.Delete, tfkit.OtherTimeout, &resp.Diagnostics)
 	defer cancel()
 	own := append(m.bindings(), loadReturns(ctx, req.Private, m.key(), &resp.Diagnostics)...)
-	if !keepBindings(ctx, r.Session, req, m.key(), own, &resp.Diagnostics) {
+	if !keepBindings(ctx, r.Session, req.Private, m.key(), own, &resp.Diagnostics) {
 		return
 	}
 	err := r.Change.RemoveQueue(ctx, removal(m.key(), m.ForceDestroy))

@@ -61,6 +61,10 @@ type Call struct {
 	Diags *diag.Diagnostics
 	// Config is set for Plan, Create and Update.
 	Config tfsdk.Config
+	// Private is set for PlanRemoval, which can write to it, and for Delete.
+	Private PrivateState
+	// MayReturn tells PlanRemoval that the object is replaced for a name that is not known yet.
+	MayReturn bool
 }
 
 // Naming says how a type's objects are identified. An identity's attributes are the resource's own.
@@ -133,7 +137,7 @@ func (r *ObjectResource[M, P]) ValidateConfig(ctx context.Context, req resource.
 
 // ModifyPlan implements resource.ResourceWithModifyPlan.
 func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	c := Call{r.Session, &resp.Diagnostics, req.Config}
+	c := Call{Session: r.Session, Diags: &resp.Diagnostics, Config: req.Config}
 	stays := !req.Plan.Raw.IsNull()
 	if stays && !blocksKnown(r.of.Schema, req.Plan.Raw) {
 		return
@@ -148,6 +152,7 @@ func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 	if !stays || prior != nil && !r.of.Moves && !m.ImportID().Equal(prior.ImportID()) {
 		// For a replacement, Terraform asks again without the prior state.
 		if p, ok := any(prior).(RemovalPlanner); ok && prior != nil && r.Advising() {
+			c.Private, c.MayReturn = resp.Private, stays && m.ImportID().IsUnknown()
 			p.PlanRemoval(ctx, c)
 		}
 		return
@@ -167,7 +172,7 @@ func (r *ObjectResource[M, P]) ModifyPlan(ctx context.Context, req resource.Modi
 
 // Create implements resource.Resource.
 func (r *ObjectResource[M, P]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	c, m := Call{r.Session, &resp.Diagnostics, req.Config}, P(new(Get[M](ctx, req.Plan, &resp.Diagnostics)))
+	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics, Config: req.Config}, P(new(Get[M](ctx, req.Plan, &resp.Diagnostics)))
 	if c.Diags.HasError() {
 		return
 	}
@@ -205,7 +210,7 @@ func (r *ObjectResource[M, P]) Read(ctx context.Context, req resource.ReadReques
 
 // Update implements resource.Resource.
 func (r *ObjectResource[M, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	c := Call{r.Session, &resp.Diagnostics, req.Config}
+	c := Call{Session: r.Session, Diags: &resp.Diagnostics, Config: req.Config}
 	m, prior := P(new(Get[M](ctx, req.Plan, c.Diags))), Get[M](ctx, req.State, c.Diags)
 	if c.Diags.HasError() {
 		return
@@ -217,7 +222,7 @@ func (r *ObjectResource[M, P]) Update(ctx context.Context, req resource.UpdateRe
 
 // Delete implements resource.Resource.
 func (r *ObjectResource[M, P]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics}, P(new(Get[M](ctx, req.State, &resp.Diagnostics)))
+	c, m := Call{Session: r.Session, Diags: &resp.Diagnostics, Private: req.Private}, P(new(Get[M](ctx, req.State, &resp.Diagnostics)))
 	if !c.Diags.HasError() {
 		Failed(c.Diags, path.Empty(), m.Delete(ctx, c), "destroy %s", m.Label())
 	}
