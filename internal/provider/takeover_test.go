@@ -55,7 +55,8 @@ func TestAccTakeoverFromCyrilgdnPlansNothing(t *testing.T) {
 		}
 		return string(text)
 	}
-	for _, state := range []string{"created-on-3.13.json", "refreshed-on-4.2.json"} {
+	// The last is what release 0.1 wrote after such a takeover, and holds every type that the two providers share.
+	for _, state := range []string{"created-on-3.13.json", "refreshed-on-4.2.json", "../0.1/after-takeover.json"} {
 		t.Run(state, func(t *testing.T) {
 			v, w := start(t)
 			// That provider cannot take the @ in the test's own vhost.
