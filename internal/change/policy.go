@@ -127,7 +127,9 @@ func (g PolicyGuard) conflicts(c topology.PolicyChange, s topology.Snapshot) top
 		if conflict.Overlap && g.RefuseFrom <= conflict.Kind {
 			conflict.Detail += " If that is meant, set allow_overlap = true."
 		}
-		conflict.Detail += fmt.Sprintf("\n\nThis concerns %s: %s.", Count(int64(len(conflict.Queues)), "queue"), Names(conflict.Queues))
+		if len(conflict.Queues) > 0 {
+			conflict.Detail += fmt.Sprintf("\n\nThis concerns %s: %s.", Count(int64(len(conflict.Queues)), "queue"), Names(conflict.Queues))
+		}
 		ps = append(ps, conflict.Problem)
 	}
 	return ps

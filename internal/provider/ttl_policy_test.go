@@ -258,3 +258,14 @@ func TestAccPlanTellsOfAQueueThatAPolicyMissed(t *testing.T) {
 	v.Publish("", missed, "c")
 	v.WantMessages(missed, "c")
 }
+
+func TestAccEqualPatternsCollideBeforeAnyQueueMatches(t *testing.T) {
+	v, w := start(t)
+	v.API("PUT", "policies/%v/theirs", acctest.JSON{"pattern": "^orders", "apply-to": "queues", "priority": 1, "definition": acctest.JSON{"max-length": 5}})
+	config := func(pattern string, priority int) *acctest.Workspace {
+		return w.Write(plain("ttl_policy", "p", fmt.Sprintf("message_ttl = \"1m\"\n pattern = %q\n priority = %d", pattern, priority)))
+	}
+	config("^orders", 1).Plan().Fails(`ties with policy "theirs"`)
+	config("^orders", 0).Plan().Fails(`loses to policy "theirs"`, "allow_overlap")
+	config("^mail", 1).Converge().Silent()
+}

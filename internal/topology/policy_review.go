@@ -97,7 +97,24 @@ func (c PolicyChange) Conflicts(s Snapshot) []Conflict {
 			found.add(Queue{Name: name}, rival.Priority > p.Priority, p.outrankedBy(rival))
 		}
 	}
+	if !named && !slices.ContainsFunc(s.Queues, p.Targets) {
+		if rival, sure := p.twinRival(after, s.Version); sure {
+			found.list = append(found.list, Conflict{Problem: p.outrankedBy(rival), Overlap: rival.Priority > p.Priority})
+		}
+	}
 	return found.list
+}
+
+// twinRival returns a policy with the same pattern that ties with p or outranks it, and so will on every queue to come.
+func (p Policy) twinRival(policies []Policy, v Version) (rival Policy, sure bool) {
+	var twins []Policy
+	for _, other := range policies {
+		if other.Pattern == p.Pattern {
+			other.Pattern = "" // It matches whichever name stands for those queues.
+			twins = append(twins, other)
+		}
+	}
+	return p.rivalFor("any", twins, v)
 }
 
 // absent returns the names that no queue of a known type has.
