@@ -98,7 +98,7 @@ func (r *Runner) dyingInto(ctx context.Context, q Removal) ([]string, error) {
 		}
 	}
 	for exchange, others := range bound {
-		around, err := r.upstream(ctx, q.Vhost, exchange)
+		around, err := r.around(ctx, q.Vhost, exchange)
 		if err != nil {
 			return nil, err
 		}

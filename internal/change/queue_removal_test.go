@@ -15,6 +15,14 @@ func deadLettering(exchange string, key topology.Value) topology.Table {
 	return topology.Settings{topology.DeadLetterExchange: topology.String(exchange), topology.DeadLetterRoutingKey: key}.Arguments()
 }
 
+// bindWithAlternate binds "work" to an exchange "x" whose alternate leads to the queue.
+func bindWithAlternate(v *acctest.Vhost, queue string) {
+	v.API("PUT", "exchanges/%v/x", acctest.JSON{"type": "direct", "arguments": acctest.JSON{"alternate-exchange": "amq.fanout"}})
+	v.Bind("x", "work", "work")
+	v.DeclareQueue(queue, topology.Classic, nil)
+	v.Bind("amq.fanout", "", queue)
+}
+
 func TestAccAQueueStaysWhileMessagesWaitToDieIntoIt(t *testing.T) {
 	t.Parallel()
 	key := topology.String("work")
@@ -35,6 +43,13 @@ func TestAccAQueueStaysWhileMessagesWaitToDieIntoIt(t *testing.T) {
 		"another queue takes them": {wait: deadLettering("amq.direct", key), prepare: func(v *acctest.Vhost) {
 			v.DeclareQueue("spare", topology.Classic, nil)
 			v.Bind("amq.direct", "work", "spare")
+		}},
+		"an alternate exchange takes them": {wait: deadLettering("x", key), prepare: func(v *acctest.Vhost) { bindWithAlternate(v, "spare") }},
+		"the alternate leads here too":     {wait: deadLettering("x", key), prepare: func(v *acctest.Vhost) { bindWithAlternate(v, "work") }, stays: true},
+		"a further exchange takes them": {wait: deadLettering("amq.direct", key), prepare: func(v *acctest.Vhost) {
+			v.DeclareQueue("spare", topology.Classic, nil)
+			v.Bind("amq.fanout", "", "spare")
+			v.API("POST", "bindings/%v/e/amq.direct/e/amq.fanout", acctest.JSON{"routing_key": "work"})
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -60,6 +60,41 @@ func (r *Runner) upstream(ctx context.Context, vhost, exchange string) (upstream
 	return s, nil
 }
 
+// around is upstream with the bindings of every exchange that this one leads to as well.
+func (r *Runner) around(ctx context.Context, vhost, exchange string) (upstream, error) {
+	s, err := r.upstream(ctx, vhost, exchange)
+	if err != nil {
+		return s, err
+	}
+	for names, i := []string{exchange}, 0; i < len(names); i++ {
+		for _, name := range s.fedBy(names[i]) {
+			if slices.Contains(names, name) {
+				continue
+			}
+			from, err := r.client.BindingsFrom(ctx, vhost, name)
+			if err != nil {
+				return s, err
+			}
+			names, s.Bindings = append(names, name), append(s.Bindings, topology.Without(from, s.Bindings)...)
+		}
+	}
+	return s, nil
+}
+
+// fedBy returns the exchanges that this one leads to, by a binding or as its alternate.
+func (s upstream) fedBy(exchange string) []string {
+	var names []string
+	for _, b := range s.Bindings {
+		if b.ToExchange && b.Source == exchange {
+			names = append(names, b.Destination)
+		}
+	}
+	for _, x := range s.alternatesOf(exchange) {
+		names = append(names, x.Name)
+	}
+	return names
+}
+
 // feeders returns the exchanges that lead to this one, by the given bindings or as their alternate.
 func (s upstream) feeders(exchange string, to []topology.Binding) []string {
 	var names []string
