@@ -23,6 +23,11 @@ type cut struct {
 
 var errStranding = errors.New("queued messages would lose their dead-letter path")
 
+// lockDeadLetterPaths keeps removals apart: two at once would each take the other's bindings for the path that is left.
+func (r *Runner) lockDeadLetterPaths(vhost string) (unlock func()) {
+	return r.Lock("dead-letter paths", vhost, "")
+}
+
 // unlessStranding makes the cut, unless a queue holds messages that it would leave with nowhere to
 // die to. It waits a little, since this same apply may be destroying that queue.
 func (r *Runner) unlessStranding(ctx context.Context, c cut, force bool) error {
@@ -32,8 +37,7 @@ func (r *Runner) unlessStranding(ctx context.Context, c cut, force bool) error {
 	var queues []string
 	err := repeat(ctx, siblingTime, errStranding, func() (err error) {
 		if queues, err = r.holdingDependents(ctx, c); len(queues) > 0 {
-			// Two cuts at once would each take the other's bindings for the path that is left.
-			defer r.Lock("dead-letter paths", c.vhost, "")()
+			defer r.lockDeadLetterPaths(c.vhost)()
 			var s upstream
 			if s, err = r.upstream(ctx, c.vhost, c.exchange); err == nil {
 				stranded := routing.Stranded(s.Snapshot, c.bindings(s))

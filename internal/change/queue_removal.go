@@ -20,11 +20,26 @@ type Removal struct {
 // RemoveQueue deletes a queue under the guard, with whatever a rebuild left of it. The guard also
 // spares a queue that is all that other queues' messages have to die into.
 func (r *Runner) RemoveQueue(ctx context.Context, q Removal) error {
+	var unlock func()
+	release := func() {
+		if unlock != nil {
+			unlock()
+			unlock = nil
+		}
+	}
+	defer release()
 	return r.removeQueue(ctx, q, func() error {
 		var queues []string
 		// This same apply may be destroying those queues.
 		err := repeat(ctx, siblingTime, errStranding, func() (err error) {
-			if queues, err = r.dyingInto(ctx, q); len(queues) > 0 {
+			var diverted bool
+			if queues, diverted, err = r.dyingInto(ctx, q); diverted && len(queues) == 0 && unlock == nil {
+				// The path that is left must still be there at the delete.
+				unlock = r.lockDeadLetterPaths(q.Vhost)
+				queues, _, err = r.dyingInto(ctx, q)
+			}
+			if len(queues) > 0 {
+				release()
 				return errStranding
 			}
 			return err
@@ -74,17 +89,19 @@ func (r *Runner) removeQueue(ctx context.Context, q Removal, unused func() error
 }
 
 // dyingInto returns the queues that hold messages whose dead letters are sure to come to q, by name
-// or from an exchange that it is bound to, and to no other queue.
-func (r *Runner) dyingInto(ctx context.Context, q Removal) ([]string, error) {
+// or from an exchange that it is bound to, and to no other queue. diverted says that
+// some queue's messages are spared only because they have another way to go.
+func (r *Runner) dyingInto(ctx context.Context, q Removal) (queues []string, diverted bool, err error) {
 	var s topology.Snapshot
 	var bindings []topology.Binding
 	if err := Together(
 		func() (err error) { s, err = r.scene(ctx, q.Vhost, r.client); return err },
 		func() (err error) { bindings, err = r.client.BindingsToQueue(ctx, q.Vhost, q.Name); return err },
 	); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	var dying []topology.Queue
+	covered := map[string]bool{}
 	bound := map[string][]topology.Queue{} // By their dead-letter exchange.
 	for _, other := range s.Queues {
 		e := topology.InForce(other, s.Policies, s.Version)
@@ -100,19 +117,22 @@ func (r *Runner) dyingInto(ctx context.Context, q Removal) ([]string, error) {
 	for exchange, others := range bound {
 		around, err := r.around(ctx, q.Vhost, exchange)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		x, _ := exchangeNamed(around, exchange)
-		stranded := routing.Stranded(around.Snapshot, topology.Among(around.Bindings, bindings))
+		removed := topology.Among(around.Bindings, bindings)
+		dependents, stranded := routing.Dependents(around.Snapshot, removed), routing.Stranded(around.Snapshot, removed)
 		for _, other := range others {
 			// A queue that passes its messages' own keys on may well have none for this queue.
 			keyed := topology.InForce(other, s.Policies, s.Version).Value(topology.DeadLetterRoutingKey).IsSet()
-			if (keyed || x.Type == topology.Fanout) && slices.Contains(stranded, other.Name) {
-				dying = append(dying, other)
+			if (keyed || x.Type == topology.Fanout) && slices.Contains(dependents, other.Name) {
+				dying, covered[other.Name] = append(dying, other), !slices.Contains(stranded, other.Name)
 			}
 		}
 	}
-	return r.holding(ctx, dying)
+	holding, err := r.holding(ctx, dying)
+	queues = slices.DeleteFunc(slices.Clone(holding), func(name string) bool { return covered[name] })
+	return queues, len(queues) < len(holding), err
 }
 
 // deadLettersByName reports whether dead letters go to the queue through the default exchange.

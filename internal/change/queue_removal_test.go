@@ -2,9 +2,11 @@ package change_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/acctest"
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/change"
@@ -103,4 +105,29 @@ func TestAccARouteSeesAUserThatComesWhileItWaitsForStatistics(t *testing.T) {
 	})
 	wantError(t, newRunner(cfg).RemoveRoute(t.Context(), change.Removal{Vhost: v.Name, Name: "dead"}, route.Bindings()), `still dead-letter into "dead"`, `"late"`)
 	v.WantObjects("queue dead", "queue late", "exchange dlx", "binding dlx --> dead")
+}
+
+func TestAccTwoQueuesThatGoAtOnceDoNotCoverForEachOther(t *testing.T) {
+	t.Parallel()
+	v := acctest.NewVhost(t)
+	v.DeclareQueue("wait", topology.Classic, deadLettering("amq.fanout", ""))
+	v.Publish("", "wait", "m")
+	names := []string{"a", "b"}
+	for _, name := range names {
+		v.DeclareQueue(name, topology.Classic, nil)
+		v.Bind("amq.fanout", "", name)
+	}
+	cfg := v.Config()
+	cfg.Endpoint = acctest.HTTPProxy(t, v.Endpoint, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodDelete {
+			time.Sleep(300 * time.Millisecond) // Both have looked by then.
+		}
+		next.ServeHTTP(w, r)
+	})
+	r := newRunner(cfg)
+	err := change.Each(names, func(name string) error { return r.RemoveQueue(t.Context(), change.Removal{Vhost: v.Name, Name: name}) })
+	wantError(t, err, `the messages in "wait" would be dropped`)
+	if left := v.Objects(); slices.Contains(left, "queue a") == slices.Contains(left, "queue b") {
+		t.Errorf("one of the two should be left: %v", left)
+	}
 }
