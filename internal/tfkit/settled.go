@@ -54,7 +54,8 @@ func (s *Settled) resource(ctx context.Context, session *Session) settleable {
 	return r
 }
 
-// Read refreshes a resource, if the broker has it as the state does.
+// Read refreshes a resource, if the broker has it as the state does. It also answers for one that is
+// gone, since to be sure of that takes a wait, which the framework would repeat.
 func (s *Settled) Read(ctx context.Context, session *Session, req *tfprotov6.ReadResourceRequest) *tfprotov6.ReadResourceResponse {
 	if len(req.Private) > 0 || req.CurrentState == nil {
 		return nil
@@ -66,14 +67,23 @@ func (s *Settled) Read(ctx context.Context, session *Session, req *tfprotov6.Rea
 	state := tfsdk.State{Schema: s.schema, Raw: raw}
 	resp := resource.ReadResponse{State: state, Identity: new(s.identity)}
 	s.resource(ctx, session).Read(ctx, resource.ReadRequest{State: state}, &resp)
-	if len(resp.Diagnostics) > 0 || !resp.State.Raw.Equal(raw) {
+	gone := resp.State.Raw.IsNull()
+	if len(resp.Diagnostics) > 0 || !gone && !resp.State.Raw.Equal(raw) {
 		return nil
+	}
+	newState := req.CurrentState
+	if gone {
+		null, err := tfprotov6.NewDynamicValue(s.kind, resp.State.Raw)
+		if err != nil {
+			return nil
+		}
+		newState = &null
 	}
 	identity, err := tfprotov6.NewDynamicValue(s.identity.Raw.Type(), resp.Identity.Raw)
 	if err != nil {
 		return nil
 	}
-	return &tfprotov6.ReadResourceResponse{NewState: req.CurrentState, NewIdentity: &tfprotov6.ResourceIdentityData{IdentityData: &identity}}
+	return &tfprotov6.ReadResourceResponse{NewState: newState, NewIdentity: &tfprotov6.ResourceIdentityData{IdentityData: &identity}}
 }
 
 // Plan plans a resource, if its configuration asks for what the state has.
