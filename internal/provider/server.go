@@ -25,9 +25,6 @@ type server struct {
 	provider *rabbitmqProvider
 	// settled holds a function for each resource type, by name.
 	settled map[string]func() *tfkit.Settled
-	// stopped ends when Terraform asks the provider to stop, as on Ctrl-C.
-	stopped context.Context
-	stop    context.CancelFunc
 }
 
 // NewServer returns the factory of the provider's protocol server.
@@ -35,20 +32,14 @@ func NewServer(version string) func() tfprotov6.ProviderServer {
 	return func() tfprotov6.ProviderServer {
 		s := server{provider: &rabbitmqProvider{version: version}, settled: map[string]func() *tfkit.Settled{}}
 		s.frameworkServer = providerserver.NewProtocol6(s.provider)().(frameworkServer)
-		s.stopped, s.stop = context.WithCancel(context.Background())
-		for _, newResource := range s.provider.Resources(s.stopped) {
+		ctx := context.Background()
+		for _, newResource := range s.provider.Resources(ctx) {
 			var meta resource.MetadataResponse
-			newResource().Metadata(s.stopped, resource.MetadataRequest{ProviderTypeName: "rabbitmq"}, &meta)
-			s.settled[meta.TypeName] = sync.OnceValue(func() *tfkit.Settled { return tfkit.NewSettled(s.stopped, newResource) })
+			newResource().Metadata(ctx, resource.MetadataRequest{ProviderTypeName: "rabbitmq"}, &meta)
+			s.settled[meta.TypeName] = sync.OnceValue(func() *tfkit.Settled { return tfkit.NewSettled(ctx, newResource) })
 		}
 		return s
 	}
-}
-
-// StopProvider also stops the calls that the framework does not see.
-func (s server) StopProvider(ctx context.Context, req *tfprotov6.StopProviderRequest) (*tfprotov6.StopProviderResponse, error) {
-	s.stop()
-	return s.frameworkServer.StopProvider(ctx, req)
 }
 
 // ReadResource spares a settled resource the framework's walks.
@@ -65,9 +56,6 @@ func (s server) settledOr[Req, Resp any](
 	ctx context.Context, typeName string, req Req,
 	quick func(*tfkit.Settled, context.Context, *tfkit.Session, Req) *Resp, framework func(context.Context, Req) (*Resp, error),
 ) (*Resp, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.stopped, cancel)()
 	if settled, session := s.settled[typeName], s.provider.session.Load(); settled != nil && session != nil {
 		if resp := quick(settled(), ctx, session, req); resp != nil {
 			return resp, nil
