@@ -128,6 +128,13 @@ func (v *Vhost) Try(method, path string, body any) (int, []byte) {
 func (v *Vhost) API(method, path string, body any) []byte {
 	v.t.Helper()
 	status, reply := v.Try(method, path, body)
+	// RabbitMQ 3.13 can answer the delete of a shovel with 500. The provider repeats it too.
+	for attempt := 0; method == http.MethodDelete && status == http.StatusInternalServerError && attempt < 10; attempt++ {
+		time.Sleep(300 * time.Millisecond)
+		if status, reply = v.Try(method, path, body); status == http.StatusNotFound {
+			return nil
+		}
+	}
 	if status >= 300 {
 		v.t.Fatalf("%s %s: %d %s", method, path, status, reply)
 	}
