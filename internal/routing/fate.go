@@ -44,7 +44,7 @@ func (r *router) fate(s *source, keys keySet) *fate {
 		}
 	}
 	// Keys need telling apart only by the exchanges that they reach, which trying them reveals.
-	roots, seen := []*trie{s.target.keys}, map[*exchange]bool{s.target: true}
+	roots, seen := append([]*trie{s.target.keys}, r.alsoApart...), map[*exchange]bool{s.target: true}
 	for {
 		f, known := r.try(s, keys, roots), len(roots)
 		asked := shared

@@ -33,6 +33,14 @@ func Stranded(s topology.Snapshot, removed []topology.Binding) []string {
 // affected returns the queues with a dead letter that may pass through a removed binding and is harmed.
 func affected(snapshot topology.Snapshot, removed []topology.Binding, harmed func(*exchange, letter) bool) []string {
 	r := newRouter(newGraph(snapshot), guardSamples)
+	// A removal can send keys on to an alternate exchange that gets none today.
+	for _, b := range removed {
+		for x := range r.downstream(r.alternate(r.exchange(b.Source))) {
+			if x.keys != nil && !slices.Contains(r.alsoApart, x.keys) {
+				r.alsoApart = append(r.alsoApart, x.keys)
+			}
+		}
+	}
 	isRemoved := func(s step) bool { return s.link != nil && s.link.In(removed) }
 	leadsThere := memoize(func(x *exchange) bool {
 		downstream := r.downstream(x)

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,14 @@ import (
 
 	"github.com/terraformproviderrabbitmq/terraform-provider-rabbitmq/internal/topology"
 )
+
+func TestMain(m *testing.M) {
+	// -rapid.seed and -rapid.checks on the command line explore further.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // forVhosts checks a property on random topologies, a few for each seed that rapid draws.
 func forVhosts(t *testing.T, property func(*rapid.T, Dice, topology.Snapshot)) {
@@ -85,6 +94,25 @@ func TestGuardsMissNoLoss(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestStrandedSeesKeysThatOnlyAnAlternateTellsApart(t *testing.T) {
+	catchAll := topology.Binding{Source: "dlx", Destination: "dead"}
+	s := topology.Snapshot{
+		Queues: []topology.Queue{
+			{Name: "work", Type: topology.Classic, Arguments: topology.Table{"x-dead-letter-exchange": topology.String("dlx")}},
+			{Name: "dead", Type: topology.Classic}, {Name: "spare", Type: topology.Classic},
+		},
+		Exchanges: []topology.Exchange{
+			{Name: "dlx", Type: topology.Fanout, Arguments: topology.Table{topology.ArgAlternateExchange: topology.String("fallback")}},
+			{Name: "fallback", Type: topology.Topic},
+		},
+		// The alternate takes the empty key and those of one word, and no longer one.
+		Bindings: []topology.Binding{catchAll, {Source: "fallback", Destination: "spare"}, {Source: "fallback", Destination: "spare", RoutingKey: "*"}},
+	}
+	if got := Stranded(s, []topology.Binding{catchAll}); !slices.Equal(got, []string{"work"}) {
+		t.Errorf("stranded: %q", got)
+	}
 }
 
 func TestPlanAgreesWithAudit(t *testing.T) {

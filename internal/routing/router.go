@@ -16,6 +16,8 @@ type router struct {
 	wide       map[ask]*outcome
 	// limit bounds the kinds of key that are tried for one pattern.
 	limit int
+	// alsoApart holds the keys of exchanges that no dead letter need reach, but whose kinds of key are told apart.
+	alsoApart []*trie
 	// needs lists what the router looked at in a partial graph.
 	needs []Need
 }
