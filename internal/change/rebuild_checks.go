@@ -189,11 +189,7 @@ func (b *rebuild) overLimit(s topology.Setting, has string, limit int64) error {
 // dead-letter into this one by its name.
 func (b *rebuild) checkNeighbours(ctx context.Context) error {
 	vhost := b.want.Vhost
-	queues, err := b.client.Queues(ctx, vhost)
-	if err != nil {
-		return err
-	}
-	policies, err := b.client.Policies(ctx, vhost)
+	s, err := b.scene(ctx, vhost, b.client)
 	if err != nil {
 		return err
 	}
@@ -203,12 +199,12 @@ func (b *rebuild) checkNeighbours(ctx context.Context) error {
 	}
 	ours := marker.Arguments[argRebuildOf].Is(b.want.Name)
 	taken := err == nil
-	for _, q := range queues {
+	for _, q := range s.Queues {
 		if q.Name == b.scratch.Exchange || q.Name == b.scratch.Backlog || q.Name == b.scratch.Traffic {
 			taken = true
 			continue
 		}
-		if q.Name == b.want.Name || !deadLettersByName(topology.InForce(q, policies, b.version), b.want.Name) {
+		if q.Name == b.want.Name || !deadLettersByName(topology.InForce(q, s.Policies, s.Version), b.want.Name) {
 			continue
 		}
 		depth, err := b.settledDepth(ctx, q)

@@ -17,18 +17,15 @@ type upstream struct {
 // upstream reads, live, all queues, exchanges and policies, and the bindings that lead to the
 // exchange. It reads the exchange's own bindings only if something feeds it.
 func (r *Runner) upstream(ctx context.Context, vhost, exchange string) (upstream, error) {
-	s := upstream{Vhost: vhost}
+	var s upstream
+	var exchanges []topology.Exchange
+	var bindings []topology.Binding
 	err := Together(
-		func() error {
-			info, err := r.client.Info(ctx)
-			s.Version = info.Version
-			return err
-		},
-		func() (err error) { s.Queues, err = r.client.Queues(ctx, vhost); return err },
-		func() (err error) { s.Exchanges, err = r.client.Exchanges(ctx, vhost); return err },
-		func() (err error) { s.Policies, err = r.client.Policies(ctx, vhost); return err },
-		func() (err error) { s.Bindings, err = r.client.BindingsToExchange(ctx, vhost, exchange); return err },
+		func() (err error) { s.Snapshot, err = r.scene(ctx, vhost, r.client); return err },
+		func() (err error) { exchanges, err = r.client.Exchanges(ctx, vhost); return err },
+		func() (err error) { bindings, err = r.client.BindingsToExchange(ctx, vhost, exchange); return err },
 	)
+	s.Exchanges, s.Bindings = exchanges, bindings
 	if err != nil {
 		return s, err
 	}
@@ -67,7 +64,7 @@ func (r *Runner) around(ctx context.Context, vhost, exchange string) (upstream, 
 		return s, err
 	}
 	for names, i := []string{exchange}, 0; i < len(names); i++ {
-		for _, name := range s.fedBy(names[i]) {
+		for _, name := range s.leadsTo(names[i]) {
 			if slices.Contains(names, name) {
 				continue
 			}
@@ -81,8 +78,8 @@ func (r *Runner) around(ctx context.Context, vhost, exchange string) (upstream, 
 	return s, nil
 }
 
-// fedBy returns the exchanges that this one leads to, by a binding or as its alternate.
-func (s upstream) fedBy(exchange string) []string {
+// leadsTo returns the exchanges that this one leads to, by a binding or as its alternate.
+func (s upstream) leadsTo(exchange string) []string {
 	var names []string
 	for _, b := range s.Bindings {
 		if b.ToExchange && b.Source == exchange {
