@@ -44,7 +44,8 @@ func (e queueEntry) state() QueueState {
 		e.Type = string(topology.Classic)
 	}
 	q := QueueState{
-		Vhost: e.Vhost, Name: e.Name, Type: topology.QueueType(e.Type), Durable: e.Durable, AutoDelete: e.AutoDelete, Arguments: e.Arguments}
+		Vhost: e.Vhost, Name: e.Name, Type: topology.QueueType(e.Type), Durable: e.Durable, AutoDelete: e.AutoDelete, Arguments: e.Arguments,
+	}
 	delete(q.Arguments, topology.ArgQueueType)
 	q.Exclusive, _ = e.Exclusive.Bool()
 	q.Policy, _ = e.Policy.Text()

@@ -52,8 +52,8 @@ func (m *memo[K, V]) forget(key K) { m.calls.Delete(key) }
 // Unlike with singleflight, the answer is therefore as fresh as a request of their own.
 type batcher[K comparable, E any] struct{ lanes sync.Map }
 
-// After a listing, the next waits a moment for more callers. That keeps a destroy of many resources
-// from spending more than a sixth of the broker's time on listings.
+// After a listing, the next waits a moment for more callers, so that a destroy of many resources
+// does not keep the broker listing. A longer list earns a longer rest.
 const (
 	restPerEntry = 200 * time.Microsecond
 	maxRest      = 100 * time.Millisecond
